@@ -1,0 +1,38 @@
+"""Writing files and folders whole or not at all."""
+
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+def _hidden_sibling(path: Path) -> Path:
+    # On the same file system as `path`, so that a rename is atomic.
+    return path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
+
+
+@contextmanager
+def staged_folder(destination: Path) -> Iterator[Path]:
+    """Yield an empty folder that replaces `destination` if the block ends without an error."""
+    destination = destination.resolve()
+    stage = _hidden_sibling(destination)
+    stage.mkdir(parents=True)
+    try:
+        yield stage
+        replaced = _hidden_sibling(destination)
+        if destination.exists():
+            destination.rename(replaced)
+        stage.rename(destination)
+        shutil.rmtree(replaced, ignore_errors=True)
+    finally:
+        shutil.rmtree(stage, ignore_errors=True)
+
+
+def write_whole(path: Path, text: str) -> None:
+    stage = _hidden_sibling(path)
+    try:
+        stage.write_text(text, encoding="utf-8")
+        stage.replace(path)
+    finally:
+        stage.unlink(missing_ok=True)
