@@ -1,0 +1,52 @@
+"""Running a recipe's own `build` with our resources and faster parts in place of its defaults."""
+
+import sys
+from contextlib import ExitStack
+from functools import partial
+from typing import Any
+
+from textattack import Attack, attack_recipes
+from textattack.models.wrappers import ModelWrapper
+from textattack.shared import WordEmbedding, utils, validators
+
+from ta_defense.attacks import shared
+from ta_defense.attacks.masked_swap import FastWordSwapMaskedLM
+from ta_defense.attacks.recipes import Recipe
+from ta_defense.attacks.sentence_check import SentenceCheck
+from ta_defense.attacks.synonym_swap import OfflineWordSwapWordNet
+from ta_defense.patching import replaced
+
+
+def assemble(recipe: Recipe, model_wrapper: ModelWrapper, profile: str) -> Attack:
+    recipe_class = getattr(attack_recipes, recipe.class_name)
+    module = sys.modules[recipe_class.__module__]
+    device = str(utils.device)
+    # Recipes take no arguments for their parts, so the names that they call are swapped.
+    swaps: list[tuple[object, str, object]] = [
+        # All it does is warn about model classes that TextAttack does not ship.
+        (validators, "validate_model_goal_function_compatibility", lambda *_: None)
+    ]
+    if recipe.synonym_vectors:
+        embedding = shared.synonym_embedding(profile)
+        swaps.append((WordEmbedding, "counterfitted_GLOVE_embedding", lambda: embedding))
+    if recipe.wordnet:
+        swaps.append((module, "WordSwapWordNet", OfflineWordSwapWordNet))
+    if recipe.masked_model:
+        swap = partial(FastWordSwapMaskedLM, shared.masked_model(profile, device))
+        swaps.append((module, "WordSwapMaskedLM", swap))
+    if recipe.sentence_threshold is not None:
+        check = partial(_sentence_check, recipe, profile, device)
+        swaps.append((module, "UniversalSentenceEncoder", check))
+    with ExitStack() as stack:
+        for owner, name, value in swaps:
+            stack.enter_context(replaced(owner, name, value))
+        return recipe_class.build(model_wrapper)
+
+
+def _sentence_check(
+    recipe: Recipe, profile: str, device: str, metric: str = "angular", **settings: Any
+) -> SentenceCheck:
+    """Takes `UniversalSentenceEncoder`'s arguments, and shares its default metric."""
+    if profile == "portable":
+        settings["threshold"] = recipe.portable_threshold
+    return SentenceCheck(shared.sentence_encoder(profile, device), metric=metric, **settings)

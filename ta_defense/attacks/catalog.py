@@ -1,0 +1,76 @@
+"""Attacks by name: which there are, and which can run."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ta_defense.attacks.recipes import RECIPES, Recipe
+from ta_defense.errors import InputError, unknown
+from ta_defense.resources import active_profile
+from ta_defense.resources.profiles import REFERENCE_EXTRA, has_reference_extra
+
+MAIN_ATTACKS = ("deepwordbug", "textfooler", "bae", "textbugger", "pwws")
+
+
+@dataclass(frozen=True)
+class AttackInfo:
+    name: str
+    title: str
+    summary: str
+    lacks: str | None
+
+
+def find_recipe(name: str) -> Recipe:
+    if name.lower() not in RECIPES:
+        raise unknown("attack", name, ["all", *RECIPES])
+    return RECIPES[name.lower()]
+
+
+def attack_title(name: str) -> str:
+    return find_recipe(name).title
+
+
+def resolve_attacks(names: str | Sequence[str]) -> list[str]:
+    """Lower-case attack names, each once, from a list or a comma-separated string."""
+    listed = names if isinstance(names, str) else ",".join(names)
+    resolved: list[str] = []
+    for name in filter(None, map(str.strip, listed.split(","))):
+        if name.lower() == "all":
+            resolved.extend(MAIN_ATTACKS)
+        else:
+            find_recipe(name)
+            resolved.append(name.lower())
+    if not resolved:
+        raise InputError(f"No attack was named. Choose from: all, {', '.join(RECIPES)}.")
+    return list(dict.fromkeys(resolved))
+
+
+def require_attacks(names: Sequence[str], profile: str) -> None:
+    """Raise unless every named attack can run on `profile`."""
+    active_profile(profile)
+    for recipe in map(find_recipe, names):
+        if lacks := _lacks(recipe, profile):
+            raise InputError(
+                f"{recipe.title} cannot run: it lacks {lacks}. "
+                "`ta-defense list attacks` shows those that can."
+            )
+
+
+def describe_attacks() -> list[AttackInfo]:
+    try:
+        profile = active_profile()
+    except InputError:
+        profile = None
+    return [
+        AttackInfo(name, recipe.title, recipe.summary, _lacks(recipe, profile))
+        for name, recipe in RECIPES.items()
+    ]
+
+
+def _lacks(recipe: Recipe, profile: str | None) -> str | None:
+    if recipe.lacks:
+        return recipe.lacks
+    if profile is None:
+        return "resources (run `ta-defense setup`)"
+    if profile == "reference" and recipe.sentence_threshold and not has_reference_extra():
+        return f"tensorflow-hub ({REFERENCE_EXTRA})"
+    return None

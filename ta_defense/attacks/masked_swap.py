@@ -1,0 +1,37 @@
+"""BAE's word swap, on a shared masked model that computes only what is read."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from textattack.shared import AttackedText, utils
+from textattack.transformations import WordSwapMaskedLM
+
+from ta_defense.resources.masked_model import MaskedModel
+
+
+class FastWordSwapMaskedLM(WordSwapMaskedLM):
+    """Proposes the same words as the stock class does with `method="bae"` and BERT."""
+
+    def __init__(self, masked_model: MaskedModel, **settings: Any) -> None:
+        super().__init__(
+            masked_language_model=masked_model.model, tokenizer=masked_model.tokenizer, **settings
+        )
+        self._masked_model = masked_model
+
+    def _bae_replacement_words(
+        self, current_text: AttackedText, indices_to_modify: list[int]
+    ) -> list[list[str]]:
+        mask = self._lm_tokenizer.mask_token
+        texts = [current_text.replace_word_at_index(i, mask).text for i in indices_to_modify]
+        return [list(islice(self._words_for(text), self.max_candidates)) for text in texts]
+
+    def _words_for(self, masked_text: str) -> Iterator[str]:
+        for token, probability in self._masked_model.guesses(masked_text, self.max_length):
+            if probability < self.min_confidence:
+                return
+            word = token
+            if utils.check_if_subword(token, "bert"):
+                word = utils.strip_BPE_artifacts(token, "bert")
+            if utils.is_one_word(word) and not utils.check_if_punctuations(word):
+                yield word

@@ -1,0 +1,112 @@
+"""TextAttack's untargeted classification recipes, and what each one reads."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Recipe:
+    title: str
+    class_name: str
+    summary: str
+    synonym_vectors: bool = False
+    wordnet: bool = False
+    masked_model: bool = False
+    # The threshold that the recipe sets for the Universal Sentence Encoder, if it uses it.
+    sentence_threshold: float | None = None
+    # What stands in for it on all-MiniLM-L6-v2, from benchmarks/calibrate_thresholds.py.
+    portable_threshold: float | None = None
+    # What the recipe needs and neither profile supplies.
+    lacks: str | None = None
+
+
+RECIPES = {
+    "deepwordbug": Recipe(
+        "DeepWordBug", "DeepWordBugGao2018", "Typos in the most important words."
+    ),
+    "textfooler": Recipe(
+        "TextFooler",
+        "TextFoolerJin2019",
+        "Near neighbours in synonym vectors, checked for part of speech and sentence meaning.",
+        synonym_vectors=True,
+        sentence_threshold=0.840845057,
+        portable_threshold=0.84,
+    ),
+    "bae": Recipe(
+        "BAE",
+        "BAEGarg2019",
+        "Words that BERT proposes in context, checked for part of speech and sentence meaning.",
+        masked_model=True,
+        sentence_threshold=0.936338023,
+        portable_threshold=0.93,
+    ),
+    "textbugger": Recipe(
+        "TextBugger",
+        "TextBuggerLi2018",
+        "Typos, look-alike characters and synonyms, checked for sentence meaning.",
+        synonym_vectors=True,
+        sentence_threshold=0.8,
+        portable_threshold=0.8,
+    ),
+    "pwws": Recipe(
+        "PWWS", "PWWSRen2019", "WordNet synonyms, ordered by weighted saliency.", wordnet=True
+    ),
+    "pruthi": Recipe("Pruthi", "Pruthi2019", "The worst single keyboard slip in one word."),
+    "iga": Recipe(
+        "IGA", "IGAWang2019", "A genetic search over synonym vectors.", synonym_vectors=True
+    ),
+    "leap": Recipe("LEAP", "LEAP2023", "A particle swarm over WordNet synonyms.", wordnet=True),
+    "bert-attack": Recipe(
+        "BERT-Attack",
+        "BERTAttackLi2020",
+        "Word pieces that BERT proposes.",
+        lacks="a bound on its search, which tries 8 to the power of a word's pieces",
+    ),
+    "a2t": Recipe(
+        "A2T",
+        "A2TYoo2021",
+        "Synonyms, ordered by gradient.",
+        lacks="sentence-transformers and its model stsb-distilbert-base",
+    ),
+    "alzantot": Recipe(
+        "Alzantot",
+        "GeneticAlgorithmAlzantot2018",
+        "A genetic search over synonyms, checked by a language model.",
+        lacks="Google's One Billion Word language model",
+    ),
+    "faster-alzantot": Recipe(
+        "Faster Alzantot",
+        "FasterGeneticAlgorithmJia2019",
+        "Alzantot's search with a smaller language model.",
+        lacks="the Learning to Write language model",
+    ),
+    "checklist": Recipe(
+        "CheckList",
+        "CheckList2020",
+        "Changed names, places, numbers and contractions.",
+        lacks="flair's named-entity model",
+    ),
+    "clare": Recipe(
+        "CLARE",
+        "CLARE2020",
+        "Words replaced, inserted and merged by a masked model.",
+        lacks="distilroberta-base and flair's part-of-speech model",
+    ),
+    "hotflip": Recipe(
+        "HotFlip",
+        "HotFlipEbrahimi2017",
+        "Word swaps chosen by gradient.",
+        lacks="support for any model but TextAttack's own LSTM",
+    ),
+    "kuleshov": Recipe(
+        "Kuleshov",
+        "Kuleshov2017",
+        "Synonyms, checked by thought vectors and a language model.",
+        lacks="GPT-2",
+    ),
+    "pso": Recipe(
+        "PSO",
+        "PSOZang2020",
+        "A particle swarm over HowNet synonyms.",
+        lacks="TextAttack's HowNet word bank and flair's part-of-speech model",
+    ),
+}

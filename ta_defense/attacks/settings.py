@@ -1,0 +1,34 @@
+"""What a result record says about an attack, so that like is compared with like."""
+
+from ta_defense.attacks.catalog import find_recipe
+from ta_defense.resources.profiles import check_profile
+
+_SYNONYM_VECTORS = {
+    "portable": "NLTK word2vec sample, counter-fitted to WordNet",
+    "reference": "TextAttack counter-fitted vectors",
+}
+_SENTENCE_ENCODERS = {"portable": "all-MiniLM-L6-v2", "reference": "Universal Sentence Encoder"}
+
+
+def is_substitute(name: str, profile: str) -> bool:
+    """Whether the attack runs on stand-in resources, and so differs from the published one."""
+    recipe = find_recipe(name)
+    swapped = recipe.synonym_vectors or recipe.sentence_threshold is not None
+    return check_profile(profile) == "portable" and swapped
+
+
+def attack_settings(name: str, profile: str) -> dict[str, str | float]:
+    recipe = find_recipe(name)
+    portable = check_profile(profile) == "portable"
+    settings: dict[str, str | float] = {"recipe": recipe.class_name}
+    if recipe.synonym_vectors:
+        settings["synonyms"] = _SYNONYM_VECTORS[profile]
+    if recipe.wordnet:
+        settings["synonyms"] = "WordNet 3.0"
+    if recipe.masked_model:
+        settings["masked_model"] = "bert-base-uncased"
+    threshold = recipe.portable_threshold if portable else recipe.sentence_threshold
+    if threshold is not None:
+        settings["sentence_encoder"] = _SENTENCE_ENCODERS[profile]
+        settings["threshold"] = threshold
+    return settings

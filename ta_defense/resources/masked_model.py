@@ -1,0 +1,45 @@
+"""BERT's guesses for a masked word."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+import torch
+from transformers import AutoTokenizer, BertForMaskedLM
+from transformers.utils import logging
+
+from ta_defense.patching import replaced
+
+_GUESSES_CACHED = 128
+_TEXTS_CACHED = 2**14  # About 2 kB each.
+
+
+class MaskedModel:
+    def __init__(self, folder: Path, device: str) -> None:
+        self.tokenizer = AutoTokenizer.from_pretrained(folder)
+        # The checkpoint also holds a next-sentence head, whose absence here draws a warning.
+        with replaced(logging.get_logger("transformers.modeling_utils"), "disabled", True):
+            self.model = BertForMaskedLM.from_pretrained(folder).to(device).eval()
+        self._best = lru_cache(_TEXTS_CACHED)(lambda ids: self._rank(ids, _GUESSES_CACHED))
+
+    def guesses(self, masked_text: str, max_length: int) -> Iterator[tuple[str, float]]:
+        """Tokens for the first mask, with their probabilities, likeliest first."""
+        ids = tuple(self.tokenizer(masked_text, max_length=max_length, truncation=True).input_ids)
+        if self.tokenizer.mask_token_id not in ids:
+            return
+        yield from self._as_tokens(*self._best(ids))
+        # Reached only where punctuation crowds the words out of the cached guesses.
+        ranking, probabilities = self._rank(ids, self.model.config.vocab_size)
+        yield from self._as_tokens(ranking[_GUESSES_CACHED:], probabilities[_GUESSES_CACHED:])
+
+    def _as_tokens(self, ids: np.ndarray, probabilities: np.ndarray) -> Iterator[tuple[str, float]]:
+        tokens = map(self.tokenizer.convert_ids_to_tokens, ids.tolist())
+        return zip(tokens, probabilities.tolist(), strict=True)
+
+    @torch.inference_mode()
+    def _rank(self, ids: tuple[int, ...], count: int) -> tuple[np.ndarray, np.ndarray]:
+        states = self.model.bert(torch.tensor([ids], device=self.model.device)).last_hidden_state
+        logits = self.model.cls(states[0, ids.index(self.tokenizer.mask_token_id)])
+        probabilities, ranking = logits.softmax(dim=0).topk(count)
+        return ranking.cpu().numpy().astype(np.int32), probabilities.cpu().numpy().copy()

@@ -1,0 +1,82 @@
+"""`setup`: everything that needs the network, done once."""
+
+import os
+from pathlib import Path
+
+from ta_defense.errors import InputError
+from ta_defense.files import staged_folder
+from ta_defense.progress import say
+from ta_defense.resources import profiles
+from ta_defense.resources.home import home
+from ta_defense.resources.hub import model_folder
+from ta_defense.resources.nltk_data import has_nltk_data
+from ta_defense.resources.nltk_install import install_nltk_data
+
+MASKED_MODEL = "bert-base-uncased"
+
+
+def setup(resources: str | None = None, nltk_from: str | Path | None = None) -> str:
+    """Prepare a resource profile, store it as the one in use, and return its name.
+
+    NLTK's data is copied from the folder `nltk_from`, or else fetched from NLTK's server.
+    What is already prepared is left as it is.
+    """
+    from filelock import FileLock
+
+    profile = profiles.check_profile(resources or profiles.stored_profile() or _first_choice())
+    if profile == "reference" and not profiles.has_reference_extra():
+        raise InputError(
+            f"The reference resources need tensorflow-hub: {profiles.REFERENCE_EXTRA}. "
+            "Or run `ta-defense setup --resources portable`."
+        )
+    try:
+        home().mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"Cannot make {home()} ({error.strerror}). Set TA_DEFENSE_HOME to another folder."
+        ) from error
+    with FileLock(home() / "setup.lock"):
+        if not has_nltk_data():
+            install_nltk_data(None if nltk_from is None else _existing_folder(nltk_from))
+        _skip_textattack_first_import_downloads()
+        if not profiles.is_ready(profile):
+            _prepare(profile)
+        profiles.store_profile(profile)
+    say(f"The {profile} resources are ready in {home()}")
+    return profile
+
+
+def _first_choice() -> str:
+    if profiles.has_reference_extra():
+        return "reference"
+    say(
+        "Using the portable resources, with which TextFooler, BAE and TextBugger are substitutes. "
+        f"For the papers' own: {profiles.REFERENCE_EXTRA}, then "
+        "`ta-defense setup --resources reference`."
+    )
+    return "portable"
+
+
+def _existing_folder(path: str | Path) -> Path:
+    folder = Path(path).expanduser()
+    if not folder.is_dir():
+        raise InputError(f"{path} is not a folder. `--from` takes an nltk_data folder.")
+    return folder
+
+
+def _skip_textattack_first_import_downloads() -> None:
+    """Until this file exists, `import textattack` downloads NLTK data that we now have."""
+    cache = Path(os.environ.get("TA_CACHE_DIR", "~/.cache/textattack")).expanduser()
+    cache.mkdir(parents=True, exist_ok=True)
+    (cache / "post_install_check_3").touch()
+
+
+def _prepare(profile: str) -> None:
+    from ta_defense.resources.portable import prepare_portable
+    from ta_defense.resources.reference import prepare_reference
+
+    say(f"Fetching {MASKED_MODEL}")
+    masked_model = model_folder(MASKED_MODEL)
+    prepare = prepare_reference if profile == "reference" else prepare_portable
+    with staged_folder(profiles.profile_folder(profile)) as stage:
+        profiles.write_locations(stage, {"masked_model": masked_model, **prepare(stage)})

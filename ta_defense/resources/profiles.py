@@ -1,0 +1,71 @@
+"""The two resource profiles: which are prepared, and which one is in use."""
+
+import json
+from importlib.util import find_spec
+from pathlib import Path
+
+from ta_defense.errors import InputError, unknown
+from ta_defense.files import write_whole
+from ta_defense.resources.home import home
+from ta_defense.resources.nltk_data import has_nltk_data
+
+PROFILES = ("portable", "reference")
+REFERENCE_EXTRA = "pip install 'ta-defense[reference]'"
+
+# Says where the parts that live in other libraries' caches are. Those libraries cannot be asked
+# again later: with TA_CACHE_DIR set, importing TextAttack moves their caches.
+_LOCATIONS = "locations.json"
+
+
+def check_profile(name: str) -> str:
+    if name not in PROFILES:
+        raise unknown("resource profile", name, PROFILES)
+    return name
+
+
+def has_reference_extra() -> bool:
+    return find_spec("tensorflow_hub") is not None
+
+
+def profile_folder(profile: str) -> Path:
+    return home() / check_profile(profile)
+
+
+def write_locations(folder: Path, locations: dict[str, Path]) -> None:
+    as_text = {part: str(path.resolve()) for part, path in locations.items()}
+    (folder / _LOCATIONS).write_text(json.dumps(as_text, indent=2), encoding="utf-8")
+
+
+def locations(profile: str) -> dict[str, Path]:
+    stored = json.loads((profile_folder(profile) / _LOCATIONS).read_text(encoding="utf-8"))
+    return {part: Path(path) for part, path in stored.items()}
+
+
+def is_ready(profile: str) -> bool:
+    return (
+        (profile_folder(profile) / _LOCATIONS).is_file()
+        and has_nltk_data()
+        and all(path.is_dir() for path in locations(profile).values())
+    )
+
+
+def stored_profile() -> str | None:
+    choice = home() / "profile.txt"
+    return choice.read_text(encoding="utf-8").strip() if choice.is_file() else None
+
+
+def store_profile(profile: str) -> None:
+    write_whole(home() / "profile.txt", f"{profile}\n")
+
+
+def active_profile(override: str | None = None) -> str:
+    """`override`, or else the profile that `setup` stored. Either must be prepared."""
+    profile = override or stored_profile()
+    if profile is None:
+        raise InputError(f"No resources are prepared in {home()}. Run `ta-defense setup`.")
+    if not is_ready(profile):
+        raise InputError(
+            f"The {profile} resources are not prepared in {home()}. "
+            f"Run `ta-defense setup --resources {profile}`."
+        )
+    return profile

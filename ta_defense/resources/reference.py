@@ -1,0 +1,46 @@
+"""Preparing the reference profile: the files that TextAttack's recipes and the papers use."""
+
+import io
+import shutil
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ta_defense.errors import TaDefenseError
+from ta_defense.progress import say
+from ta_defense.resources.vectors import parse_vectors, save_lower_cased
+
+
+def prepare_reference(folder: Path) -> dict[str, Path]:
+    """Fill `folder`, and return where the parts outside it are."""
+    import tensorflow_hub
+    from huggingface_hub import hf_hub_download
+    from textattack.constraints.semantics.sentence_encoders import UniversalSentenceEncoder
+    from textattack.shared.utils import download_from_s3
+
+    with _fetching("TextAttack's counter-fitted vectors"):
+        synonyms = Path(download_from_s3("word_embeddings/paragramcf"))
+    with _fetching("the Universal Sentence Encoder"):
+        # Copied, because tensorflow-hub's own cache is in the system's temporary folder.
+        encoder = tensorflow_hub.resolve(UniversalSentenceEncoder()._tfhub_url)
+        shutil.copytree(encoder, folder / "sentence_encoder")
+    with (
+        _fetching("GloVe 6B"),
+        zipfile.ZipFile(hf_hub_download("stanfordnlp/glove", "glove.6B.zip")) as archive,
+        io.TextIOWrapper(archive.open("glove.6B.300d.txt"), encoding="utf-8") as lines,
+    ):
+        save_lower_cased(folder / "vectors", parse_vectors(lines))
+    return {"synonyms": synonyms}
+
+
+@contextmanager
+def _fetching(what: str) -> Iterator[None]:
+    say(f"Fetching {what}")
+    try:
+        yield
+    except Exception as error:  # TextAttack raises the bare class.
+        raise TaDefenseError(
+            f"Could not fetch {what} ({type(error).__name__}: {error}). Try again, or run "
+            "`ta-defense setup --resources portable`, which does without it."
+        ) from error
