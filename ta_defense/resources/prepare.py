@@ -1,12 +1,12 @@
 """`setup`: everything that needs the network, done once."""
 
-import os
 from pathlib import Path
 
 from ta_defense.errors import InputError
 from ta_defense.files import staged_folder
 from ta_defense.progress import say
 from ta_defense.resources import profiles
+from ta_defense.resources.first_import import do_first_import
 from ta_defense.resources.home import home
 from ta_defense.resources.hub import model_folder
 from ta_defense.resources.nltk_data import has_nltk_data
@@ -38,7 +38,7 @@ def setup(resources: str | None = None, nltk_from: str | Path | None = None) -> 
     with FileLock(home() / "setup.lock"):
         if not has_nltk_data():
             install_nltk_data(None if nltk_from is None else _existing_folder(nltk_from))
-        _skip_textattack_first_import_downloads()
+        do_first_import()
         if not profiles.is_ready(profile):
             _prepare(profile)
         profiles.store_profile(profile)
@@ -62,13 +62,6 @@ def _existing_folder(path: str | Path) -> Path:
     if not folder.is_dir():
         raise InputError(f"{path} is not a folder. `--from` takes an nltk_data folder.")
     return folder
-
-
-def _skip_textattack_first_import_downloads() -> None:
-    """Until this file exists, `import textattack` downloads NLTK data that we now have."""
-    cache = Path(os.environ.get("TA_CACHE_DIR", "~/.cache/textattack")).expanduser()
-    cache.mkdir(parents=True, exist_ok=True)
-    (cache / "post_install_check_3").touch()
 
 
 def _prepare(profile: str) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ta_defense.errors import InputError, unknown
 from ta_defense.files import write_whole
+from ta_defense.resources.first_import import is_first_import_done
 from ta_defense.resources.home import home
 from ta_defense.resources.nltk_data import has_nltk_data
 
@@ -45,6 +46,7 @@ def is_ready(profile: str) -> bool:
     return (
         (profile_folder(profile) / _LOCATIONS).is_file()
         and has_nltk_data()
+        and is_first_import_done()
         and all(path.is_dir() for path in locations(profile).values())
     )
 
