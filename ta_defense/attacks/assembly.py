@@ -10,6 +10,7 @@ from textattack.models.wrappers import ModelWrapper
 from textattack.shared import WordEmbedding, utils, validators
 
 from ta_defense.attacks import shared
+from ta_defense.attacks.homoglyph_swap import PackagedWordSwapHomoglyphSwap
 from ta_defense.attacks.masked_swap import FastWordSwapMaskedLM
 from ta_defense.attacks.recipes import Recipe
 from ta_defense.attacks.sentence_check import SentenceCheck
@@ -29,6 +30,8 @@ def assemble(recipe: Recipe, model_wrapper: ModelWrapper, profile: str) -> Attac
     if recipe.synonym_vectors:
         embedding = shared.synonym_embedding(profile)
         swaps.append((WordEmbedding, "counterfitted_GLOVE_embedding", lambda: embedding))
+    if recipe.homoglyphs:
+        swaps.append((module, "WordSwapHomoglyphSwap", PackagedWordSwapHomoglyphSwap))
     if recipe.wordnet:
         swaps.append((module, "WordSwapWordNet", OfflineWordSwapWordNet))
     if recipe.masked_model:

@@ -11,6 +11,7 @@ class Recipe:
     synonym_vectors: bool = False
     wordnet: bool = False
     masked_model: bool = False
+    homoglyphs: bool = False
     # The threshold that the recipe sets for the Universal Sentence Encoder, if it uses it.
     sentence_threshold: float | None = None
     # What stands in for it on all-MiniLM-L6-v2, from benchmarks/calibrate_thresholds.py.
@@ -44,6 +45,7 @@ RECIPES = {
         "TextBuggerLi2018",
         "Typos, look-alike characters and synonyms, checked for sentence meaning.",
         synonym_vectors=True,
+        homoglyphs=True,
         sentence_threshold=0.8,
         portable_threshold=0.8,
     ),

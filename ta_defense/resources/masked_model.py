@@ -7,9 +7,8 @@ from pathlib import Path
 import numpy as np
 import torch
 from transformers import AutoTokenizer, BertForMaskedLM
-from transformers.utils import logging
 
-from ta_defense.patching import replaced
+from ta_defense.resources.pretrained import load_quietly
 
 _GUESSES_CACHED = 128
 _TEXTS_CACHED = 2**14  # About 2 kB each.
@@ -18,9 +17,7 @@ _TEXTS_CACHED = 2**14  # About 2 kB each.
 class MaskedModel:
     def __init__(self, folder: Path, device: str) -> None:
         self.tokenizer = AutoTokenizer.from_pretrained(folder)
-        # The checkpoint also holds a next-sentence head, whose absence here draws a warning.
-        with replaced(logging.get_logger("transformers.modeling_utils"), "disabled", True):
-            self.model = BertForMaskedLM.from_pretrained(folder).to(device).eval()
+        self.model = load_quietly(BertForMaskedLM, folder, device)
         self._best = lru_cache(_TEXTS_CACHED)(lambda ids: self._rank(ids, _GUESSES_CACHED))
 
     def guesses(self, masked_text: str, max_length: int) -> Iterator[tuple[str, float]]:

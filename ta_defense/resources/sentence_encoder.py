@@ -9,6 +9,8 @@ import numpy as np
 import torch
 from transformers import AutoModel, AutoTokenizer
 
+from ta_defense.resources.pretrained import load_quietly
+
 _MAX_TOKENS = 256  # Where sentence-transformers cuts the input of all-MiniLM-L6-v2.
 _TOKENS_PER_BATCH = 2048
 
@@ -22,7 +24,7 @@ class MeanPoolingEncoder:
 
     def __init__(self, folder: Path, device: str) -> None:
         self._tokenizer = AutoTokenizer.from_pretrained(folder)
-        self._model = AutoModel.from_pretrained(folder, add_pooling_layer=False).to(device).eval()
+        self._model = load_quietly(AutoModel, folder, device, add_pooling_layer=False)
 
     @torch.inference_mode()
     def encode(self, sentences: list[str]) -> np.ndarray:

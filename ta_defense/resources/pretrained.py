@@ -1,0 +1,15 @@
+"""Loading the attacks' helper models."""
+
+from pathlib import Path
+from typing import Any
+
+from transformers import PreTrainedModel
+from transformers.utils import logging
+
+from ta_defense.patching import replaced
+
+
+def load_quietly(model_class: Any, folder: Path, device: str, **options: Any) -> PreTrainedModel:
+    """In eval mode, and without the warning about the checkpoint's heads that go unused."""
+    with replaced(logging.get_logger("transformers.modeling_utils"), "disabled", True):
+        return model_class.from_pretrained(folder, **options).to(device).eval()
