@@ -30,7 +30,7 @@ RECIPES = {
         "Near neighbours in synonym vectors, checked for part of speech and sentence meaning.",
         synonym_vectors=True,
         sentence_threshold=0.840845057,
-        portable_threshold=0.84,
+        portable_threshold=0.805,
     ),
     "bae": Recipe(
         "BAE",
@@ -38,7 +38,7 @@ RECIPES = {
         "Words that BERT proposes in context, checked for part of speech and sentence meaning.",
         masked_model=True,
         sentence_threshold=0.936338023,
-        portable_threshold=0.93,
+        portable_threshold=0.905,
     ),
     "textbugger": Recipe(
         "TextBugger",
@@ -47,7 +47,7 @@ RECIPES = {
         synonym_vectors=True,
         homoglyphs=True,
         sentence_threshold=0.8,
-        portable_threshold=0.8,
+        portable_threshold=0.755,
     ),
     "pwws": Recipe(
         "PWWS", "PWWSRen2019", "WordNet synonyms, ordered by weighted saliency.", wordnet=True
