@@ -7,7 +7,7 @@ from typing import Any
 
 from textattack import Attack, attack_recipes
 from textattack.models.wrappers import ModelWrapper
-from textattack.shared import WordEmbedding, utils, validators
+from textattack.shared import utils, validators
 
 from ta_defense.attacks import shared
 from ta_defense.attacks.homoglyph_swap import PackagedWordSwapHomoglyphSwap
@@ -28,8 +28,8 @@ def assemble(recipe: Recipe, model_wrapper: ModelWrapper, profile: str) -> Attac
         (validators, "validate_model_goal_function_compatibility", lambda *_: None)
     ]
     if recipe.synonym_vectors:
-        embedding = shared.synonym_embedding(profile)
-        swaps.append((WordEmbedding, "counterfitted_GLOVE_embedding", lambda: embedding))
+        loaded = {"textattack_counterfitted_GLOVE_embedding": shared.synonym_embedding(profile)}
+        swaps.append((utils, "GLOBAL_OBJECTS", loaded))
     if recipe.homoglyphs:
         swaps.append((module, "WordSwapHomoglyphSwap", PackagedWordSwapHomoglyphSwap))
     if recipe.wordnet:

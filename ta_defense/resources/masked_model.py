@@ -18,16 +18,15 @@ class MaskedModel:
     def __init__(self, folder: Path, device: str) -> None:
         self.tokenizer = AutoTokenizer.from_pretrained(folder)
         self.model = load_quietly(BertForMaskedLM, folder, device)
-        self._best = lru_cache(_TEXTS_CACHED)(lambda ids: self._rank(ids, _GUESSES_CACHED))
 
     def guesses(self, masked_text: str, max_length: int) -> Iterator[tuple[str, float]]:
         """Tokens for the first mask, with their probabilities, likeliest first."""
         ids = tuple(self.tokenizer(masked_text, max_length=max_length, truncation=True).input_ids)
         if self.tokenizer.mask_token_id not in ids:
             return
-        yield from self._as_tokens(*self._best(ids))
+        yield from self._as_tokens(*_best_guesses(self, ids))
         # Reached only where punctuation crowds the words out of the cached guesses.
-        ranking, probabilities = self._rank(ids, self.model.config.vocab_size)
+        ranking, probabilities = self.rank(ids, self.model.config.vocab_size)
         yield from self._as_tokens(ranking[_GUESSES_CACHED:], probabilities[_GUESSES_CACHED:])
 
     def _as_tokens(self, ids: np.ndarray, probabilities: np.ndarray) -> Iterator[tuple[str, float]]:
@@ -35,8 +34,14 @@ class MaskedModel:
         return zip(tokens, probabilities.tolist(), strict=True)
 
     @torch.inference_mode()
-    def _rank(self, ids: tuple[int, ...], count: int) -> tuple[np.ndarray, np.ndarray]:
+    def rank(self, ids: tuple[int, ...], count: int) -> tuple[np.ndarray, np.ndarray]:
         states = self.model.bert(torch.tensor([ids], device=self.model.device)).last_hidden_state
         logits = self.model.cls(states[0, ids.index(self.tokenizer.mask_token_id)])
         probabilities, ranking = logits.softmax(dim=0).topk(count)
         return ranking.cpu().numpy().astype(np.int32), probabilities.cpu().numpy().copy()
+
+
+# Outside the class, so that an attack can still be pickled for TextAttack's workers.
+@lru_cache(_TEXTS_CACHED)
+def _best_guesses(model: MaskedModel, ids: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
+    return model.rank(ids, _GUESSES_CACHED)

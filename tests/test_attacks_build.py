@@ -1,0 +1,110 @@
+"""Our attacks against stock TextAttack's classes, given the same resources."""
+
+import nltk
+import pytest
+from attacks_support import REVIEW, KeywordVictim
+from textattack import attack_recipes
+from textattack.attack_results import SuccessfulAttackResult
+from textattack.constraints.semantics.sentence_encoders import SentenceEncoder
+from textattack.shared import AttackedText, WordEmbedding, utils
+from textattack.transformations import WordSwapMaskedLM, WordSwapWordNet
+
+from ta_defense.attacks import attack_settings, build_attack, shared
+from ta_defense.attacks.recipes import RECIPES
+from ta_defense.resources import masked_model
+from ta_defense.resources.profiles import locations
+from ta_defense.resources.sentence_encoder import MeanPoolingEncoder
+
+
+def build(name):
+    return build_attack(name, KeywordVictim(), "portable")
+
+
+def texts(candidates):
+    return [candidate.text for candidate in candidates]
+
+
+@pytest.mark.parametrize("name", [name for name in RECIPES if not RECIPES[name].lacks])
+def test_every_attack_on_offer_finds_the_one_word_that_matters(name):
+    utils.set_seed(0)
+    result = build(name).attack(REVIEW, 1)
+    assert isinstance(result, SuccessfulAttackResult)
+    assert "good" not in result.perturbed_text().split()
+
+
+@pytest.mark.parametrize(
+    ("name", "metric", "window"),
+    [("textfooler", "angular", 15), ("bae", "cosine", 15), ("textbugger", "angular", float("inf"))],
+)
+def test_the_sentence_check_decides_as_the_stock_one_does(name, metric, window):
+    ours = build(name).constraints[-1]
+    stock = SentenceEncoder(
+        threshold=attack_settings(name, "portable")["threshold"],
+        metric=metric,
+        window_size=window,
+        skip_text_shorter_than_window=window == 15,
+    )
+    stock.encode = MeanPoolingEncoder(locations("portable")["sentence_encoder"], "cpu").encode
+    original = AttackedText("a friend of mine said that it is a film about that and so on")
+    words = ["movie", "", "tax", "volcano eruption", "quarterly mortgage refinancing fraud"]
+    decisions = []
+    for check in (ours, stock):
+        candidates = [original.replace_word_at_index(i, word) for i in (1, 9) for word in words]
+        for candidate in candidates:
+            candidate.attack_attrs["newly_modified_indices"] |= {1}
+        kept = texts(check._check_constraint_many(candidates, original))
+        decisions.append((kept, [c.attack_attrs["similarity_score"] for c in candidates]))
+    assert decisions[0][0] == decisions[1][0]
+    assert decisions[0][1] == pytest.approx(decisions[1][1], abs=1e-4)
+    assert 0 < len(decisions[0][0]) < len(candidates)
+
+
+def test_short_texts_are_not_encoded():
+    check = build("textfooler").constraints[-1]
+    check.model = None
+    original = AttackedText("a good film")
+    candidate = original.replace_word_at_index(1, "tax")
+    assert texts(check._check_constraint_many([candidate], original)) == ["a tax film"]
+
+
+@pytest.mark.parametrize("guesses_cached", [128, 8])
+def test_bae_proposes_the_stock_words_in_the_stock_order(guesses_cached, monkeypatch):
+    monkeypatch.setattr(masked_model, "_GUESSES_CACHED", guesses_cached)
+    ours = build("bae").transformation
+    masked_model._best_guesses.cache_clear()
+    ours.max_length = 20  # Cuts off the last word, and spares the stock class 512 tokens a text.
+    stock = WordSwapMaskedLM(
+        masked_language_model=ours._language_model,
+        tokenizer=ours._lm_tokenizer,
+        max_length=20,
+        min_confidence=0.0,
+    )
+    text, indices = AttackedText(f"Unsurprisingly, {REVIEW}"), [0, 5, 17]
+    expected = stock._bae_replacement_words(text, indices)
+    proposed = ours._bae_replacement_words(text, indices)
+    masked_model._best_guesses.cache_clear()
+    assert proposed == expected
+    assert [len(words) for words in expected] == [50, 50, 0]
+
+
+def test_synonym_distances_equal_the_stock_ones():
+    ours = shared.synonym_embedding("portable")
+    stock = WordEmbedding(ours.embedding_matrix, ours._word2index, ours._index2word)
+    for pair in [("good", "bad"), ("film", "movie"), (3, 70)]:
+        assert ours.get_cos_sim(*pair) == pytest.approx(stock.get_cos_sim(*pair), abs=1e-6)
+        assert ours.get_mse_dist(*pair) == pytest.approx(stock.get_mse_dist(*pair), abs=1e-6)
+
+
+def test_pwws_proposes_the_stock_words_in_a_fixed_order(monkeypatch):
+    ours = build("pwws").transformation
+    monkeypatch.setattr(nltk, "download", lambda _: None)
+    expected = sorted(WordSwapWordNet()._get_replacement_words("good"))
+    assert ours._get_replacement_words("good") == expected
+
+
+def test_building_shares_the_helpers_and_leaves_textattack_as_it_was():
+    first, second, third = build("bae"), build("bae"), build("textfooler")
+    assert first.transformation._language_model is second.transformation._language_model
+    assert first.constraints[-1].model is third.constraints[-1].model
+    assert attack_recipes.bae_garg_2019.WordSwapMaskedLM is WordSwapMaskedLM
+    assert not utils.GLOBAL_OBJECTS
