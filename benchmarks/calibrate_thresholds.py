@@ -26,7 +26,12 @@ from ta_defense.resources import active_profile, word_vectors
 LOGS = ("sst2_bert_textfooler.csv", "snli_electra_textfooler.csv")
 WINDOW = 15
 SHARE_ACCEPTED = 0.95
-METRICS = {"textfooler": "angular", "bae": "cosine", "textbugger": "angular"}
+METRICS = {
+    "textfooler": "angular",
+    "bae": "cosine",
+    "textbugger": "angular",
+    "bert-attack": "cosine",
+}
 
 Swap = tuple[AttackedText, int, str]  # The original, a word's index, and its replacement.
 

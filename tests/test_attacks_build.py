@@ -87,6 +87,16 @@ def test_bae_proposes_the_stock_words_in_the_stock_order(guesses_cached, monkeyp
     assert [len(words) for words in expected] == [50, 50, 0]
 
 
+def test_bert_attack_proposes_the_stock_words():
+    ours = build("bert-attack").transformation
+    stock = WordSwapMaskedLM(
+        "bert-attack", ours._language_model, ours._lm_tokenizer, max_length=32, max_candidates=8
+    )
+    text = AttackedText("a good film about a wombat")
+    expected = texts(stock._get_transformations(text, [1, 5]))
+    assert texts(ours._get_transformations(text, [1, 5])) == expected != []
+
+
 def test_synonym_distances_equal_the_stock_ones():
     ours = shared.synonym_embedding("portable")
     stock = WordEmbedding(ours.embedding_matrix, ours._word2index, ours._index2word)

@@ -60,8 +60,10 @@ RECIPES = {
     "bert-attack": Recipe(
         "BERT-Attack",
         "BERTAttackLi2020",
-        "Word pieces that BERT proposes.",
-        lacks="a bound on its search, which tries 8 to the power of a word's pieces",
+        "Word pieces that BERT proposes. Very slow on words of many pieces.",
+        masked_model=True,
+        sentence_threshold=0.2,
+        portable_threshold=-0.105,
     ),
     "a2t": Recipe(
         "A2T",
