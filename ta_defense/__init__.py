@@ -1,0 +1,45 @@
+"""Train defenses against adversarial text and measure them, native to TextAttack.
+
+The names in `__all__` are the public interface. Each is imported on first use, so that
+`import ta_defense` is instant and `Predictor` never brings in TextAttack.
+"""
+
+import importlib
+from typing import Any
+
+_HOMES = {
+    "Defense": "defenses.base",
+    "DefenseTrainer": "training.trainer",
+    "InputError": "errors",
+    "Predictor": "inference.predictor",
+    "SIWCon": "defenses.siwcon",
+    "SIWConWrapper": "wrappers.classifier",
+    "Step": "defenses.base",
+    "TaDefenseError": "errors",
+    "attack": "api.attack",
+    "available": "api.listing",
+    "build_attack": "attacks",
+    "evaluate": "api.evaluate",
+    "load": "wrappers.loading",
+    "load_dataset": "data.loading",
+    "predict": "api.predict",
+    "rank": "api.rank",
+    "setup": "resources",
+    "train": "api.train",
+}
+
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        from importlib.metadata import version
+
+        return version("ta-defense")
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -14,6 +14,8 @@ from rich.progress import (
     TimeRemainingColumn,
 )
 
+from ta_defense.text import printable
+
 T = TypeVar("T")
 
 _SECONDS_BETWEEN_LOG_LINES = 20
@@ -21,7 +23,7 @@ _console = Console(stderr=True, markup=False, highlight=False, emoji=False)
 
 
 def say(message: str) -> None:
-    _console.print(message, soft_wrap=True)
+    _console.print(printable(message), soft_wrap=True)
 
 
 def track(items: Iterable[T], total: int, description: str) -> Iterator[T]:
@@ -37,7 +39,7 @@ def track(items: Iterable[T], total: int, description: str) -> Iterator[T]:
         TextColumn("left"),
     )
     with Progress(*columns, console=_console, transient=True, redirect_stdout=False) as bar:
-        yield from bar.track(items, total=total, description=description)
+        yield from bar.track(items, total=total, description=printable(description))
 
 
 def _track_in_log(items: Iterable[T], total: int, description: str) -> Iterator[T]:

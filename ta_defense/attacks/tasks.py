@@ -79,7 +79,14 @@ class RegressionAttack(Attack):
         return super().attack(example, str(ground_truth_output))
 
 
-def build_attack(name: str, model_wrapper: Any, resources: str | None = None, *, perturb: str = "second", score_shift: float | None = None) -> Attack:
+def build_attack(
+    name: str,
+    model_wrapper: Any,
+    resources: str | None = None,
+    *,
+    perturb: str = "second",
+    score_shift: float | None = None,
+) -> Attack:
     check_task_options(perturb, score_shift)
     config = getattr(model_wrapper.model, "config", None)
     if score_shift is None and getattr(config, "num_labels", None) == 1:

@@ -1,0 +1,28 @@
+# Every other recipe starts from these settings.
+format_version: 1
+description: Ordinary training, the baseline of every defense
+model: lstm
+dataset: mr
+seed: 0
+batch_size: 32
+weight_decay: 0
+max_length: 512
+group_by_length: true
+for_models:
+  # The learning rates of the three families are those of Zhan et al. (2023).
+  lstm:
+    learning_rate: 1.0e-3
+    warmup: 0
+    epochs: 4
+  cnn:
+    learning_rate: 1.0e-3
+    warmup: 0
+    epochs: 4
+    word_model: {hidden_size: 100, dropout: 0.5}
+  transformer:
+    learning_rate: 3.0e-5
+    warmup: 0.1
+    epochs: 3
+  sentence-transformers/all-MiniLM-L6-v2:
+    learning_rate: 1.0e-4
+    epochs: 2

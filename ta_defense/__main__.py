@@ -1,0 +1,3 @@
+from ta_defense.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""One function for each command. They wire the lower layers together."""

@@ -1,0 +1,73 @@
+"""`attack`: one input, under each attack."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from ta_defense.attacks import is_substitute, require_attacks, resolve_attacks
+from ta_defense.attacks.options import check_task_options
+from ta_defense.data.examples import Example, ModelInput
+from ta_defense.inference.locating import locate_model
+from ta_defense.resources import active_profile
+
+
+def attack(
+    model: str | Path,
+    text: ModelInput,
+    attacks: str | Sequence[str] = "all",
+    *,
+    seed: int = 0,
+    perturb: str = "second",
+    score_shift: float | None = None,
+    device: str | None = None,
+    resources: str | None = None,
+) -> list[dict[str, Any]]:
+    """Try to change the model's own prediction on a text, or on a tuple of two.
+
+    Each attack gives a dict of `attack`, `substitute`, `verdict` (`broken`, `survived` or
+    `error`), the `original` and `perturbed` texts, the predictions `before` and `after`,
+    `queries` and `error`.
+    """
+    names = resolve_attacks(attacks)
+    check_task_options(perturb, score_shift)
+    profile = active_profile(resources)
+    require_attacks(names, profile)
+    folder = locate_model(model)
+
+    from textattack.shared import utils
+
+    from ta_defense.evaluation.outcomes import attack_example, example_seed
+    from ta_defense.evaluation.runner import Attacks
+    from ta_defense.evaluation.victims import victim_from_folder
+    from ta_defense.models.loading import pick_device
+    from ta_defense.patching import replaced
+
+    plan = Attacks(names, profile, pick_device(device), perturb, score_shift)
+    victim = victim_from_folder(folder, str(model), plan.device, "fp32")
+    example = Example(0, (text,) if isinstance(text, str) else tuple(text), victim.prediction(text))
+
+    def shown(prediction: float | None) -> str | float | None:
+        is_class = victim.labels and prediction is not None
+        return victim.labels[int(prediction or 0)] if is_class else prediction
+
+    with replaced(utils, "device", plan.device):
+        outcomes = {
+            name: attack_example(
+                plan.build(name, victim), victim, example, example_seed(seed, name, 0)
+            )
+            for name in names
+        }
+    return [
+        {
+            "attack": name,
+            "substitute": is_substitute(name, profile),
+            "verdict": outcome.verdict,
+            "original": example.texts,
+            "perturbed": outcome.perturbed,
+            "before": shown(outcome.before),
+            "after": shown(outcome.after),
+            "queries": outcome.queries,
+            "error": outcome.error,
+        }
+        for name, outcome in outcomes.items()
+    ]

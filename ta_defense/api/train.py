@@ -1,0 +1,108 @@
+"""`train`: from a recipe and a dataset to a run folder."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Unpack
+
+from ta_defense.data.examples import Dataset, ReadOptions
+from ta_defense.data.loading import load_dataset
+from ta_defense.data.splits import partition
+from ta_defense.defenses import build_defense, defense_class
+from ta_defense.errors import InputError
+from ta_defense.files import staged_folder
+from ta_defense.inference.locating import locate_model
+from ta_defense.inference.run_folder import RUNS, is_run
+from ta_defense.progress import say
+from ta_defense.recipe import (
+    WORD_FAMILIES,
+    Recipe,
+    defense_names,
+    read_layers,
+    resolve,
+    settings_layer,
+)
+from ta_defense.resources import active_profile, word_vectors
+
+
+def train(
+    recipe: str | Path,
+    *,
+    model: str | Path | None = None,
+    dataset: str | Path | None = None,
+    seed: int | None = None,
+    out: str | Path | None = None,
+    settings: Mapping[str, Any] | None = None,
+    overwrite: bool = False,
+    device: str | None = None,
+    resources: str | None = None,
+    label_map: Mapping[str, str] | None = None,
+    **reading: Unpack[ReadOptions],
+) -> Path:
+    """Train a model and return its run folder, which appears whole or not at all.
+
+    Args:
+        recipe: a recipe's name or file, or several joined by `+`.
+        model: `lstm`, `cnn`, or a Hugging Face encoder or classifier. By default the recipe's.
+        dataset: anything that `load_dataset` takes, with its keywords. By default the recipe's.
+        out: the run folder. By default `runs/RECIPE-MODEL-DATASET-seedN`.
+        settings: changes to the recipe, such as `{"epochs": 2, "siwcon.alpha": 1}`.
+        label_map: for a classifier that is already trained, its label for each of the data's.
+    """
+    if isinstance(dataset, Path):
+        dataset = dataset.resolve()  # A folder named like one of our datasets stays a folder.
+    named = {"model": model, "dataset": dataset, "seed": seed}
+    changes = {**(settings or {}), **{k: str(v) for k, v in named.items() if v is not None}}
+    resolved = _resolve(recipe, changes)
+    defenses = {name: build_defense(name, values) for name, values in resolved.defenses.items()}
+    data = load_dataset(resolved.dataset, **reading)
+    _check_trainable(data)
+    jobs = partition(data)
+    folder = Path(out) if out else RUNS / _default_name(resolved, data)
+    _check_destination(folder, overwrite)
+    start = (
+        word_vectors(active_profile(resources))
+        if resolved.model in WORD_FAMILIES
+        else locate_model(resolved.model, built_in=WORD_FAMILIES)
+    )
+
+    from ta_defense.api.fitting import Plan, fit
+
+    plan = Plan(resolved, defenses, start, data, jobs, dict(reading), dict(label_map or {}))
+    with staged_folder(folder) as stage:
+        fit(plan, stage, device)
+        _check_destination(folder, overwrite)  # Another run may have finished there meanwhile.
+    say(f"Saved the run in {folder}")
+    return folder
+
+
+def _resolve(recipe: str | Path, changes: Mapping[str, Any]) -> Recipe:
+    layers = read_layers(recipe)
+    fields = {name: list(defense_class(name).model_fields) for name in defense_names(layers)}
+    return resolve([*layers, settings_layer(changes, fields)])
+
+
+def _check_trainable(data: Dataset) -> None:
+    if len(data.labels) == 1:
+        raise InputError(
+            f"Every row of {data.name} has the label {data.labels[0]!r}, and training needs two. "
+            "Check --label-column."
+        )
+
+
+def _default_name(recipe: Recipe, data: Dataset) -> str:
+    parts = [recipe.name, Path(recipe.model).name, Path(data.name).stem, f"seed{recipe.seed}"]
+    return re.sub(r"[^\w+-]+", "-", "-".join(parts)).strip("-")
+
+
+def _check_destination(folder: Path, overwrite: bool) -> None:
+    if is_run(folder):
+        if not overwrite:
+            raise InputError(
+                f"{folder} already holds a run. Choose another --out, or add --overwrite."
+            )
+    elif folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(
+            f"{folder} exists and is not a run, so it is never replaced. "
+            "--out is the run folder itself: name a new one."
+        )

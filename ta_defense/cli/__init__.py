@@ -1,0 +1,38 @@
+"""The command line. Each command parses, calls one function, and prints."""
+
+from typing import Any
+
+import click
+
+from ta_defense.cli import evaluation, preparation, single_inputs
+from ta_defense.errors import InputError, TaDefenseError
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # As with `| head`. Click ends quietly.
+        except (TaDefenseError, OSError) as error:
+            failure = click.ClickException(str(error))
+            failure.exit_code = 2 if isinstance(error, InputError) else 1  # type: ignore[misc]
+            raise failure from error
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="ta-defense")
+def main() -> None:
+    """Train defenses against adversarial text, and measure them with TextAttack."""
+
+
+for _command in (
+    preparation.setup,
+    preparation.list_names,
+    preparation.train,
+    evaluation.evaluate,
+    evaluation.leaderboard,
+    single_inputs.attack,
+    single_inputs.predict,
+):
+    main.add_command(_command)

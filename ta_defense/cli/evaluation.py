@@ -1,0 +1,72 @@
+"""`eval` and `leaderboard`."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+
+import ta_defense
+from ta_defense.cli import options
+from ta_defense.errors import TaDefenseError
+from ta_defense.files import write_whole
+from ta_defense.progress import say
+
+
+@click.command("eval")
+@click.argument("models", nargs=-1, metavar="[MODEL]...")
+@options.attacks
+@click.option(
+    "--model-from-file",
+    multiple=True,
+    metavar="F",
+    help="A Python file that sets `model` to a TextAttack ModelWrapper.",
+)
+@click.option("--dataset", metavar="D", help="[default: each run's own]")
+@click.option("--split", metavar="S", help="[default: test, or the rows that serve as it]")
+@click.option("-n", default=600, show_default=True, help="How many rows to attack.")
+@click.option("--seed", default=0, show_default=True, help="Picks the sample.")
+@click.option("--no-audit", is_flag=True, help="Has no effect: there is no audit yet.")
+@click.option("--out", default="results", show_default=True, metavar="DIR", help="For records.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON in place of the table.")
+@click.option(
+    "--precision",
+    default="auto",
+    metavar="auto|fp32",
+    help="auto searches in bfloat16 where that is fast. Verdicts are always float32.",
+)
+@options.reads_texts
+@options.reads_labels
+@options.device
+@options.resources
+def evaluate(as_json: bool, no_audit: bool, **arguments: Any) -> None:
+    """Attack models and rank them.
+
+    MODEL is a run folder or a Hugging Face classifier. The default is every run under ./runs.
+    """
+    rows = ta_defense.evaluate(audit=not no_audit, **arguments)
+    say(f"Result records and example logs are in {arguments['out']}")
+    if as_json:
+        click.echo(json.dumps(rows, indent=1))
+    else:
+        click.echo(ta_defense.rank(list(dict.fromkeys(row["record"] for row in rows))), nl=False)
+    for row in rows:
+        if row["errors"] == row["n"]:
+            raise TaDefenseError(
+                f"{row['attack']} raised an error on every example of {row['model']}, so its "
+                f"figures mean nothing. The errors are in {row['record']}l."
+            )
+
+
+@click.command()
+@click.argument("paths", nargs=-1, metavar="[PATH]...")
+@click.option("--format", default="table", show_default=True, metavar="table|md|json")
+@click.option("--out", type=Path, metavar="FILE", help="Write to this file.")
+def leaderboard(paths: tuple[str, ...], format: str, out: Path | None) -> None:
+    """Rank the models in result records, or in folders of them. The default is ./results."""
+    text = ta_defense.rank(paths, format)
+    if out:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        write_whole(out, text)
+    else:
+        click.echo(text, nl=False)

@@ -1,0 +1,84 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import click
+
+from ta_defense.attacks.options import SIDES
+
+Decorator = Callable[[Any], Any]
+
+
+def _together(*options: Decorator) -> Decorator:
+    def apply(command: Any) -> Any:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return apply
+
+
+def assignments(items: Iterable[str]) -> dict[str, str]:
+    pairs = {}
+    for item in items:
+        key, equals, value = item.partition("=")
+        if not equals:
+            raise click.BadParameter(f"write {item!r} as NAME=VALUE.")
+        pairs[key.strip()] = value.strip()
+    return pairs
+
+
+reads_texts = _together(
+    click.option(
+        "--text-column",
+        "text_columns",
+        multiple=True,
+        metavar="C",
+        help="The column of texts, if it has no usual name. Twice for pairs.",
+    ),
+    click.option("--encoding", metavar="E", help="The files' encoding.  [default: UTF-8]"),
+)
+reads_labels = _together(
+    click.option("--label-column", metavar="C", help="The column of labels."),
+    click.option(
+        "--task",
+        type=click.Choice(["classification", "regression"]),
+        help="Overrides what the labels suggest.",
+    ),
+    click.option(
+        "--label-map",
+        metavar="A=B,...",
+        callback=lambda _context, _option, text: assignments(text.split(",") if text else ()),
+        help="The model's label B for each label A of the data, where their names differ.",
+    ),
+)
+device = click.option(
+    "--device", metavar="D", help="cpu, cuda, cuda:1...  [default: a GPU where there is one]"
+)
+resources = click.option(
+    "--resources", metavar="P", help="portable or reference.  [default: what setup chose]"
+)
+attacks = _together(
+    click.option(
+        "--attacks",
+        default="all",
+        show_default=True,
+        metavar="all|NAME,...",
+        help="See `ta-defense list attacks`.",
+    ),
+    click.option(
+        "--perturb",
+        type=click.Choice(SIDES),
+        default="second",
+        show_default=True,
+        help="The text of a pair that attacks may change.",
+    ),
+    click.option(
+        "--score-shift",
+        type=float,
+        metavar="X",
+        help="In regression, how far an attack must move the score.  "
+        "[default: a fifth of the scores' range]",
+    ),
+)

@@ -1,0 +1,70 @@
+"""`setup`, `list` and `train`."""
+
+from typing import Any
+
+import click
+import yaml
+from rich.console import Console
+from rich.table import Table
+
+import ta_defense
+from ta_defense.api.listing import KINDS
+from ta_defense.cli import options
+
+
+@click.command()
+@click.option(
+    "--resources",
+    metavar="portable|reference",
+    help="[default: reference if its extra is installed, otherwise portable]",
+)
+@click.option("--from", "nltk_from", metavar="DIR", help="Copy NLTK's data from this folder.")
+def setup(resources: str | None, nltk_from: str | None) -> None:
+    """Fetch and prepare, once, all that the attacks and small models need."""
+    ta_defense.setup(resources, nltk_from)
+
+
+@click.command("list")
+@click.argument("kind", required=False, metavar=f"[{'|'.join(KINDS)}]")
+def list_names(kind: str | None) -> None:
+    """Show what can be asked for by name."""
+    console = Console(markup=False, highlight=False)
+    for each in [kind] if kind else KINDS:
+        table = Table(box=None, pad_edge=False)
+        table.add_column(each.title(), no_wrap=True)
+        table.add_column()
+        for name, description in ta_defense.available(each).items():
+            table.add_row(name, description)
+        console.print(table, "")
+
+
+def _typed(value: str) -> Any:
+    try:
+        return yaml.safe_load(value)
+    except yaml.YAMLError:
+        return value
+
+
+@click.command()
+@click.option("--recipe", required=True, metavar="NAME|FILE", help="See `ta-defense list recipes`.")
+@click.option("--model", metavar="M", help="lstm, cnn, or a Hugging Face encoder or classifier.")
+@click.option("--dataset", metavar="D", help="A name, a Hugging Face id, a file or a folder.")
+@click.option("--seed", type=int, help="The seed of training.  [default: 0]")
+@click.option("--out", metavar="DIR", help="[default: runs/RECIPE-MODEL-DATASET-seedN]")
+@click.option(
+    "--set",
+    "settings",
+    multiple=True,
+    metavar="KEY=VALUE",
+    callback=lambda _context, _option, items: options.assignments(items),
+    help="Change a setting of the recipe, such as epochs=2.",
+)
+@click.option("--overwrite", is_flag=True, help="Replace the run that is already in --out.")
+@options.reads_texts
+@options.reads_labels
+@options.device
+@options.resources
+def train(settings: dict[str, str], **arguments: Any) -> None:
+    """Train a model, and print its run folder. The default is the LSTM on MR."""
+    typed = {key: _typed(value) for key, value in settings.items()}
+    click.echo(ta_defense.train(settings=typed, **arguments))

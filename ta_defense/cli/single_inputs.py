@@ -1,0 +1,76 @@
+"""`attack` and `predict`."""
+
+import difflib
+import json
+import re
+import sys
+from typing import Any
+
+import click
+
+import ta_defense
+from ta_defense.attacks import attack_title
+from ta_defense.cli import options
+from ta_defense.text import printable
+
+_WORDS_AND_GAPS = re.compile(r"\w+|\W")
+
+
+def _highlighted(original: str, perturbed: str) -> tuple[str, str]:
+    """Both texts, with what differs in [[brackets]], which survive a pipe as colour does not."""
+    old, new = (_WORDS_AND_GAPS.findall(printable(text)) for text in (original, perturbed))
+    before = after = ""
+    matcher = difflib.SequenceMatcher(None, old, new, autojunk=False)
+    for change, old_start, old_end, new_start, new_end in matcher.get_opcodes():
+        was, now = "".join(old[old_start:old_end]), "".join(new[new_start:new_end])
+        same = change == "equal"
+        before += was if same or not was else click.style(f"[[{was}]]", fg="green")
+        after += now if same or not now else click.style(f"[[{now}]]", fg="red")
+    return before, after
+
+
+def _prediction(value: str | float) -> str:
+    return printable(value) if isinstance(value, str) else f"{value:.2f}"
+
+
+@click.command()
+@click.argument("model")
+@click.argument("text")
+@click.argument("text2", required=False)
+@options.attacks
+@click.option("--seed", default=0, show_default=True, help="Seeds the attacks' random choices.")
+@options.device
+@options.resources
+def attack(text: str, text2: str | None, **arguments: Any) -> None:
+    """Attack one text, or one pair, and show the words that changed."""
+    results = ta_defense.attack(text=text if text2 is None else (text, text2), **arguments)
+    for result in results:
+        title = attack_title(result["attack"]) + " (substitute resources)" * result["substitute"]
+        if result["error"]:
+            click.echo(f"{title}: raised {printable(result['error'])}")
+            continue
+        before, after = _prediction(result["before"]), _prediction(result["after"])
+        if result["verdict"] != "broken":
+            click.echo(f"{title}: {before} held after {result['queries']} queries")
+            continue
+        click.echo(f"{title}: {before} -> {after} in {result['queries']} queries")
+        for original, perturbed in zip(result["original"], result["perturbed"], strict=True):
+            was, now = _highlighted(original, perturbed)
+            click.echo(f"    {was}" if original == perturbed else f"  - {was}\n  + {now}")
+    if any(result["error"] for result in results):
+        sys.exit(1)
+
+
+@click.command()
+@click.argument("model")
+@click.argument("file", default="-")
+@options.reads_texts
+@options.device
+def predict(file: str, **arguments: Any) -> None:
+    """Print each text's label and probabilities, as JSON Lines.
+
+    FILE is a table, or a .txt file with one text a line and a tab between the texts of a pair.
+    The default is standard input.
+    """
+    for row in ta_defense.predict(inputs=sys.stdin.buffer if file == "-" else file, **arguments):
+        click.echo(json.dumps(row))

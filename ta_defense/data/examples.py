@@ -1,0 +1,64 @@
+"""The types that every dataset is read into."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, TypedDict
+
+Task = Literal["classification", "regression"]
+ModelInput = str | tuple[str, ...]
+"""One text, or a pair of texts."""
+
+
+class ReadOptions(TypedDict, total=False):
+    """What to say about a file when its usual names and UTF-8 do not apply."""
+
+    text_columns: Sequence[str] | None
+    label_column: str | None
+    encoding: str | None
+    task: Task | None
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    id: int
+    """The row's position in its split at the source, from 0, counting dropped rows."""
+    texts: tuple[str, ...]
+    label: int | float
+    """An index into the dataset's labels, or the score in regression."""
+
+    @property
+    def input(self) -> ModelInput:
+        return model_input(self.texts)
+
+
+@dataclass(frozen=True)
+class Dataset:
+    name: str
+    """Safe to publish: never a path."""
+    source: str
+    """What `load_dataset` takes to read it again: a name, an id or an absolute path."""
+    task: Task
+    text_columns: tuple[str, ...]
+    label_column: str
+    labels: tuple[str, ...]
+    """Class names by index. Empty in regression."""
+    splits: dict[str, list[Example]] = field(repr=False)
+    dropped: dict[str, int]
+    """Rows without a label, by split."""
+    subsets: dict[str, str] = field(default_factory=dict)
+    """A description of each split that is not the published one."""
+
+    def fingerprint(self, examples: Iterable[Example] | None = None) -> str:
+        """A digest of these examples, or of every split. The file format does not enter it."""
+        if examples is None:
+            examples = (example for name in sorted(self.splits) for example in self.splits[name])
+        digest = hashlib.sha256(json.dumps(self.labels).encode())
+        for example in examples:
+            digest.update(json.dumps([example.id, example.texts, example.label]).encode())
+        return digest.hexdigest()
+
+
+def model_input(texts: Sequence[str]) -> ModelInput:
+    return texts[0] if len(texts) == 1 else tuple(texts)

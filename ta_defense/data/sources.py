@@ -1,0 +1,83 @@
+"""Where tables come from: a file, a folder, NLTK's copy of MR, or huggingface.co."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+from ta_defense.data.tables import SUFFIXES, Table, read_table, read_text
+from ta_defense.errors import InputError
+from ta_defense.patching import replaced
+
+_SPLIT_ALIASES = {"dev": "validation", "val": "validation", "valid": "validation"}
+_SPLITS = ("train", "validation", "test", "validation_mismatched")
+# The lines of each class that Hugging Face's rotten_tomatoes and the SIWCon paper use.
+_MR_LINES = {"train": slice(0, 4265), "validation": slice(4265, 4798), "test": slice(4798, 5331)}
+
+LONE_SPLIT = "all"
+"""The one split of a dataset that is a single file."""
+
+
+class HubDatasetError(InputError):
+    pass
+
+
+def tables_at(path: Path, encoding: str | None) -> dict[str, Table]:
+    if not path.is_dir():
+        return {LONE_SPLIT: read_table(path, encoding)}
+    files: dict[str, Path] = {}
+    for file in sorted(path.iterdir()):
+        split = _SPLIT_ALIASES.get(file.stem.lower(), file.stem.lower())
+        if split in _SPLITS and file.suffix.lower() in SUFFIXES:
+            if split in files:
+                raise InputError(f"Both {files[split]} and {file} are the {split} split. Keep one.")
+            files[split] = file
+    if not files:
+        raise InputError(
+            f"{path} has no file named train, validation or test ({', '.join(SUFFIXES)}). "
+            "Rename its files, or give the path of one."
+        )
+    return {split: read_table(files[split], encoding) for split in _SPLITS if split in files}
+
+
+def mr_tables() -> dict[str, Table]:
+    from ta_defense.resources import nltk_folder
+
+    folder = nltk_folder("corpora/sentence_polarity")
+    positive, negative = (
+        read_text(folder / f"rt-polarity.{suffix}").split("\n") for suffix in ("pos", "neg")
+    )
+    return {
+        split: {
+            "text": positive[lines] + negative[lines],
+            "label": [1] * len(positive[lines]) + [0] * len(negative[lines]),
+        }
+        for split, lines in _MR_LINES.items()
+    }
+
+
+def hub_tables(hub_id: str) -> tuple[dict[str, Table], dict[str, list[str]]]:
+    """The splits of `id` or `id:configuration`, and the class names of each class column."""
+    splits = _fetch_once(*hub_id.split(":", 1))
+    features = next(iter(splits.values())).features
+    names = {column: kind.names for column, kind in features.items() if hasattr(kind, "names")}
+    tables = {_SPLIT_ALIASES.get(name, name): rows.to_dict() for name, rows in splits.items()}
+    return tables, names
+
+
+def _fetch_once(repository: str, configuration: str | None = None) -> Any:
+    import datasets
+
+    try:
+        # Left to itself, the library asks the network even when it has a copy.
+        with (
+            replaced(datasets.config, "HF_HUB_OFFLINE", True),
+            replaced(logging.getLogger("datasets"), "handlers", [logging.NullHandler()]),
+        ):
+            return datasets.load_dataset(repository, configuration)
+    except (OSError, ValueError):
+        pass
+    try:
+        return datasets.load_dataset(repository, configuration)
+    except (OSError, ValueError, RuntimeError) as error:
+        reason = str(error).partition("\n")[0].rstrip(".")
+        raise HubDatasetError(f"huggingface.co did not give {repository!r} ({reason}).") from error

@@ -1,0 +1,109 @@
+"""Three splits, three jobs: train fits, validation chooses, test is attacked."""
+
+import random
+from collections import defaultdict
+from collections.abc import Sequence
+
+from pydantic import BaseModel
+
+from ta_defense.data.examples import Dataset, Example
+from ta_defense.data.sources import LONE_SPLIT
+from ta_defense.errors import InputError, unknown
+
+_HELD_OUT_SHARE = 0.1
+_MOST_VALIDATION_ROWS = 5000
+# Not the training seed: runs can only be compared if they hold out the same rows.
+_HOLD_OUT_SEED = 0
+
+
+class Partition(BaseModel):
+    """Which of a dataset's rows do which job."""
+
+    train: str
+    """The split that is trained on, less the held-out rows."""
+    borrowed: dict[str, str] = {}
+    """The split that does each job, for jobs done by a whole split."""
+    held_out: dict[str, list[int]] = {}
+    """The ids of the train rows that do each other job."""
+
+    def rows(self, dataset: Dataset, job: str) -> tuple[str, list[Example]]:
+        """The examples that do `job`, and the name of the split that their ids count in."""
+        split = self.borrowed.get(job, self.train)
+        if split not in dataset.splits:
+            raise unknown("split", split, dataset.splits)
+        examples = dataset.splits[split]
+        if job in self.held_out:
+            kept = set(self.held_out[job])
+            return split, [example for example in examples if example.id in kept]
+        if job == "train":
+            held = {row for ids in self.held_out.values() for row in ids}
+            return split, [example for example in examples if example.id not in held]
+        return split, examples
+
+
+def partition(dataset: Dataset) -> Partition:
+    """Give each job its split, holding out of train those that the dataset lacks."""
+    train = next((name for name in ("train", LONE_SPLIT) if name in dataset.splits), None)
+    if train is None:
+        raise InputError(
+            f"{dataset.name} has no train split here, only {', '.join(dataset.splits)}. "
+            "Add a train file, or use it with `eval`."
+        )
+    borrowed = {job: job for job in ("validation", "test") if job in dataset.splits}
+    if list(borrowed) == ["validation"]:
+        borrowed = {"test": "validation"}
+    remaining = dataset.splits[train]
+    held_out = {}
+    for job in ("test", "validation"):
+        if job in borrowed:
+            continue
+        size = _HELD_OUT_SHARE * len(dataset.splits[train])
+        if job == "validation":
+            size = min(size, _MOST_VALIDATION_ROWS)
+        taken = {row.id for row in stratified(remaining, size, _HOLD_OUT_SEED)}
+        remaining = [row for row in remaining if row.id not in taken]
+        if not taken or not remaining:
+            raise InputError(
+                f"{dataset.name} has too few rows of each label to hold out a {job} split. "
+                "Check --label-column, add rows, or give a folder of train, validation and test."
+            )
+        held_out[job] = sorted(taken)
+    return Partition(train=train, borrowed=borrowed, held_out=held_out)
+
+
+def evaluation_rows(
+    dataset: Dataset, split: str | None, trained_on: Partition | None
+) -> tuple[str, list[Example]]:
+    """The rows to attack: those of the named split, or else those that do the job of test."""
+    if trained_on and split in (None, "train"):
+        return trained_on.rows(dataset, split or "test")
+    if split in dataset.splits:
+        return split, dataset.splits[split]
+    if trained_on and split in (*trained_on.held_out, *trained_on.borrowed):
+        return trained_on.rows(dataset, split)
+    if split is None:
+        for name in ("test", "validation", LONE_SPLIT):
+            if name in dataset.splits:
+                return name, dataset.splits[name]
+        return partition(dataset).rows(dataset, "test")
+    raise unknown("split", split, [*dataset.splits, *(trained_on.held_out if trained_on else ())])
+
+
+def stratified(examples: Sequence[Example], size: float, seed: int) -> list[Example]:
+    """About `size` examples, with each class in proportion, and never the whole of a class."""
+    classes = defaultdict(list)
+    for example in shuffled(examples, seed):
+        classes[example.label if isinstance(example.label, int) else None].append(example)
+    share = size / len(examples)
+    return [
+        example
+        for members in classes.values()
+        for example in members[: min(max(1, round(share * len(members))), len(members) - 1)]
+    ]
+
+
+def shuffled(examples: Sequence[Example], seed: int) -> list[Example]:
+    """A seeded order. Samples are its beginnings, so a larger one holds every smaller one."""
+    # Of the generator's methods, only random() is promised to repeat across Python versions.
+    generator = random.Random(seed)
+    return sorted(examples, key=lambda _: generator.random())

@@ -1,0 +1,44 @@
+"""Training defenses: one short module each, and a line in the registry here."""
+
+import importlib
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from pydantic import ValidationError
+
+from ta_defense.errors import InputError, invalid, unknown
+
+if TYPE_CHECKING:
+    from ta_defense.defenses.base import Defense
+
+REGISTRY = {
+    "siwcon": "ta_defense.defenses.siwcon.SIWCon",
+}
+
+
+def defense_class(name: str) -> "type[Defense]":
+    """A registered defense, or a user's own by its dotted path."""
+    from ta_defense.defenses.base import Defense
+
+    module, _, class_name = REGISTRY.get(name, name).rpartition(".")
+    if not module:
+        raise unknown("defense", name, REGISTRY, "Name your own as package.module.Class.")
+    try:
+        found = getattr(importlib.import_module(module), class_name)
+    except (ImportError, AttributeError) as error:
+        raise InputError(
+            f"Cannot import the defense {name} ({error}). Install it, or add it to $PYTHONPATH."
+        ) from error
+    if not (isinstance(found, type) and issubclass(found, Defense)):
+        raise InputError(f"{name} is not a defense. Derive it from ta_defense.Defense.")
+    return found
+
+
+def build_defense(name: str, settings: Mapping[str, Any]) -> "Defense":
+    kind = defense_class(name)
+    if strays := [key for key in settings if key not in kind.model_fields]:
+        raise unknown(f"setting of {name}", strays[0], kind.model_fields)
+    try:
+        return kind(**settings)
+    except ValidationError as error:
+        raise invalid(f"A setting of {name}", error) from error

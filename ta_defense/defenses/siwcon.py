@@ -1,0 +1,93 @@
+"""SIWCon: similarizing the influence of words (Zhan et al., Findings of ACL 2023)."""
+
+from collections.abc import Mapping
+from typing import ClassVar, Literal, Self
+
+import torch
+from pydantic import Field
+from torch import Tensor
+
+from ta_defense.defenses.base import Defense, Step
+from ta_defense.defenses.losses import siwcon_loss
+from ta_defense.models.attribution import word_influence, word_numbers
+from ta_defense.models.interface import represent
+
+_PAPER_SETTINGS = {
+    "lstm": {"alpha": 1.2, "temperature": 0.01},
+    "cnn": {"alpha": 1.2, "temperature": 0.05},
+    "transformer": {"alpha": 0.005, "temperature": 1.5},
+}
+
+
+class SIWCon(Defense):
+    """Pulls a sentence towards two views: less some important words, and less unimportant ones."""
+
+    needs_embeddings: ClassVar[bool] = True
+
+    alpha: float | None = Field(default=None, ge=0)
+    """The weight of the contrastive loss. By default the paper's, for the model's family."""
+    temperature: float | None = Field(default=None, gt=0)
+    """The paper's τ, with the same default."""
+    pool_share: float = Field(default=0.4, gt=0, le=0.5)
+    """The share of words that count as important, and again as unimportant."""
+    max_removed: int | None = Field(default=None, ge=1)
+    """A view lacks from 1 word to its whole pool, or to this many."""
+    selection: Literal["influence", "random"] = "influence"
+    """`random` is the paper's ablation: each view lacks as many words, but any of them."""
+
+    def for_family(self, family: str) -> Self:
+        paper = _PAPER_SETTINGS[family]
+        return self.model_copy(update={k: v for k, v in paper.items() if getattr(self, k) is None})
+
+    def loss(self, step: Step, loss: Tensor) -> Tensor:
+        assert self.alpha is not None and self.temperature is not None, "Call for_family first."
+        clean = ~step.is_adversarial  # Equation 11 leaves adversarial examples out.
+        if not clean.any():
+            return loss
+        kept = torch.cat([tokens[clean] for tokens in self.kept_tokens(step)])
+        twice = {name: rows[clean].repeat(2, 1) for name, rows in step.batch.items()}
+        _, views = represent(step.model, _compact(twice, kept, step.tokenizer.pad_token_id))
+        contrast = siwcon_loss(step.representations[clean], *views.chunk(2), self.temperature)
+        return loss + self.alpha * contrast
+
+    def kept_tokens(self, step: Step) -> tuple[Tensor, Tensor]:
+        """Masks (batch, length) of the view without important words, and of the other view."""
+        words = word_numbers(step.batch)
+        # The extra column keeps a batch of empty texts in shape.
+        counts = torch.nn.functional.pad(words, (0, 1), value=-1).amax(1, keepdim=True) + 1
+        is_word = torch.arange(words.shape[1], device=words.device) < counts
+        pool_sizes = (counts.double() * self.pool_share + 1e-9).long()
+        if self.selection == "random":
+            pools = [is_word, is_word]
+        else:
+            assert step.embeddings is not None
+            influence = word_influence(step.logits, step.targets, step.embeddings, words)
+            ranks = _ranks(influence, is_word)
+            pools = [ranks < pool_sizes, is_word & (ranks >= counts - pool_sizes)]
+        real = step.batch["attention_mask"].bool()
+        first, second = (
+            real & ~(self._draw(pool, pool_sizes).gather(1, words.clamp(min=0)) & (words >= 0))
+            for pool in pools
+        )
+        return first, second
+
+    def _draw(self, pool: Tensor, pool_sizes: Tensor) -> Tensor:
+        """Random words of each row's pool. A text too short to have a pool loses none."""
+        most = pool_sizes.clamp(max=self.max_removed) if self.max_removed else pool_sizes
+        how_many = ((torch.rand(most.shape, device=pool.device) * most).long() + 1).minimum(most)
+        return _ranks(torch.rand(pool.shape, device=pool.device), pool) < how_many
+
+
+def _ranks(scores: Tensor, among: Tensor) -> Tensor:
+    """0 for each row's highest score. Columns outside `among` come last."""
+    return scores.masked_fill(~among, -1).argsort(dim=1, descending=True, stable=True).argsort(1)
+
+
+def _compact(batch: Mapping[str, Tensor], kept: Tensor, pad_id: int) -> dict[str, Tensor]:
+    """The batch as if the tokens outside `kept` had never been in the text."""
+    order = kept.argsort(dim=1, descending=True, stable=True)[:, : int(kept.sum(1).max())]
+    padding = ~kept.gather(1, order)
+    return {
+        name: rows.gather(1, order).masked_fill(padding, pad_id if name == "input_ids" else 0)
+        for name, rows in batch.items()
+    }

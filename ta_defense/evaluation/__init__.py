@@ -1,0 +1,1 @@
+"""Running attacks over a sample, and writing down what happened."""

@@ -1,0 +1,52 @@
+"""Choosing the rows that each model is attacked on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ta_defense.data.examples import Dataset, Example
+from ta_defense.data.splits import Partition, evaluation_rows, shuffled
+from ta_defense.errors import InputError
+from ta_defense.inference.run_folder import Run
+from ta_defense.record import SampleInfo
+
+
+@dataclass(frozen=True)
+class Sample:
+    dataset: Dataset
+    examples: list[Example]
+    info: SampleInfo
+
+
+def draw_sample(
+    dataset: Dataset, runs: Sequence[Run], split: str | None, size: int, seed: int
+) -> Sample:
+    """If one of `runs` was trained on `dataset`, every model gets that run's held-out rows."""
+    name, rows = evaluation_rows(dataset, split, _partition_of(dataset, runs))
+    examples = shuffled(rows, seed)[:size]
+    held_out = len(rows) < len(dataset.splits[name]) and split != "train"
+    info = SampleInfo(
+        dataset=dataset.name,
+        task=dataset.task,
+        split=f"{split or 'test'} (held out of {name})" if held_out else name,
+        fingerprint=dataset.fingerprint(rows),
+        subset=dataset.subsets.get(name),
+        seed=seed,
+        ids=[example.id for example in examples],
+    )
+    return Sample(dataset, examples, info)
+
+
+def _partition_of(dataset: Dataset, runs: Sequence[Run]) -> Partition | None:
+    holding_out = [run for run in runs if run.data.partition.held_out]
+    fingerprint = dataset.fingerprint() if holding_out else None
+    for run in holding_out:
+        if run.data.fingerprint == fingerprint:
+            return run.data.partition
+    for run in holding_out:
+        if run.data.source == dataset.source and "test" in run.data.partition.held_out:
+            raise InputError(
+                f"A run was trained on {dataset.source}, but its rows or columns have changed "
+                "since, so the held-out rows cannot be found. Restore it, train again, or put "
+                "the rows to attack in a file of their own."
+            )
+    return None

@@ -1,0 +1,1 @@
+"""Run folders and prediction. Nothing here imports TextAttack."""

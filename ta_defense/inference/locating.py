@@ -1,0 +1,45 @@
+"""From what a user calls a model to the folder that holds it."""
+
+import difflib
+from collections.abc import Sequence
+from pathlib import Path
+
+from ta_defense.errors import InputError, suggest
+from ta_defense.inference.run_folder import RUNS, is_run, read_run, runs_under
+from ta_defense.resources.hub import ModelNotFoundError, model_folder
+
+
+def locate_model(name: str | Path, built_in: Sequence[str] = ()) -> Path:
+    """The folder of a run, or of a Hugging Face model. `built_in` names join the suggestions."""
+    path = Path(name)
+    if not path.exists() and is_run(RUNS / path):
+        path = RUNS / path
+    if is_run(path):
+        read_run(path)  # A damaged run, or one from a later release, is refused here.
+        return path
+    if path.is_file():
+        raise InputError(f"{name} is a file. Give the model's folder, or use --model-from-file.")
+    if path.is_dir():
+        if not (path / "config.json").is_file():
+            raise _unknown_model(name, "That folder has no config.json.", _choices(path, built_in))
+        return path
+    choices = _choices(RUNS, built_in)
+    near_miss = difflib.get_close_matches(str(name).lower(), built_in)
+    if near_miss or path.is_absolute() or (len(path.parts) > 1 and path.parts[0] == RUNS.name):
+        raise _unknown_model(name, "There is no such folder.", choices)
+    try:
+        return model_folder(str(name))
+    except ModelNotFoundError as error:
+        raise _unknown_model(name, str(error), choices) from error
+
+
+def _choices(folder: Path, built_in: Sequence[str]) -> list[str]:
+    return [*built_in, *map(str, runs_under(folder))]
+
+
+def _unknown_model(name: str | Path, reason: str, choices: list[str]) -> InputError:
+    nearest = f"{suggest(str(name), choices)} " if choices else ""
+    return InputError(
+        f"Unknown model {str(name)!r}. {reason} {nearest}"
+        "A Hugging Face name or folder works too, such as distilbert/distilbert-base-uncased."
+    )

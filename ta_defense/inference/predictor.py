@@ -1,0 +1,124 @@
+"""Predictions from a run or any Hugging Face classifier."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from scipy.special import softmax
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
+
+from ta_defense.data.examples import ModelInput
+from ta_defense.errors import InputError
+from ta_defense.inference.locating import locate_model
+from ta_defense.models.interface import evaluating, labels_of, tokenize
+from ta_defense.models.loading import load_classifier, pick_device
+
+Tokens = tuple[tuple[int, ...], ...]
+"""One input's token ids, followed by its segment ids where the model takes them."""
+
+_TOKENS_PER_BATCH = {"cpu": 2048, "cuda": 16384}
+
+
+class Predictor:
+    """A classifier that takes texts, or tuples of two texts. It does not import TextAttack.
+
+    Args:
+        model: a run folder, a Hugging Face name or folder, or a model object.
+        tokenizer: the tokenizer of a model object.
+        device: by default a GPU where there is one. A model object stays where it is.
+    """
+
+    def __init__(
+        self,
+        model: str | Path | PreTrainedModel,
+        tokenizer: PreTrainedTokenizerBase | None = None,
+        *,
+        device: str | torch.device | None = None,
+    ) -> None:
+        if isinstance(model, str | Path):
+            device = pick_device(device)
+            model, tokenizer = load_classifier(locate_model(model), str(model))
+        if tokenizer is None:
+            raise InputError("Give the model's tokenizer too, or the path of a saved model.")
+        self.model = model if device is None else model.to(pick_device(device))
+        self.tokenizer = tokenizer
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """Class names, in the order of the outputs. Empty for a regression model."""
+        return labels_of(self.model)
+
+    def logits(self, inputs: Sequence[ModelInput]) -> np.ndarray:
+        """The model's float32 outputs (inputs, classes)."""
+        rows = self._tokens(inputs)
+        distinct = {row: index for index, row in enumerate(dict.fromkeys(rows))}
+        return self._outputs(list(distinct))[[distinct[row] for row in rows]]
+
+    def probabilities(self, inputs: Sequence[ModelInput]) -> np.ndarray:
+        if not self.labels:
+            raise InputError("A regression model has no probabilities. Call predict.")
+        return softmax(self.logits(inputs), axis=1)
+
+    def predict(self, inputs: Sequence[ModelInput]) -> list[str] | list[float]:
+        """The name of each input's class, or its score in regression."""
+        logits, labels = self.logits(inputs), self.labels
+        return [labels[i] for i in logits.argmax(1)] if labels else logits[:, 0].tolist()
+
+    def _tokens(self, inputs: Sequence[ModelInput]) -> list[Tokens]:
+        if isinstance(inputs, str):
+            raise InputError("Give a list of texts, even if it holds just one.")
+        check_arity(self.model, inputs)
+        if not len(inputs):
+            return []
+        batch = tokenize(self.tokenizer, inputs, return_attention_mask=False)
+        fields = [batch[name] for name in ("input_ids", "token_type_ids") if name in batch]
+        return [tuple(map(tuple, row)) for row in zip(*fields, strict=True)]
+
+    def _outputs(self, rows: list[Tokens]) -> np.ndarray:
+        return self._run(self.model, rows)
+
+    def _run(self, model: PreTrainedModel, rows: list[Tokens]) -> np.ndarray:
+        outputs = np.empty((len(rows), model.config.num_labels), dtype=np.float32)
+        device = model.device
+        budget = _TOKENS_PER_BATCH.get(device.type, _TOKENS_PER_BATCH["cpu"])
+        with torch.no_grad(), evaluating(model):
+            for indices in _batches([len(row[0]) for row in rows], budget):
+                batch = self._padded([rows[index] for index in indices], device)
+                outputs[indices] = model(**batch).logits.float().cpu().numpy()
+        return outputs
+
+    def _padded(self, rows: list[Tokens], device: torch.device) -> dict[str, torch.Tensor]:
+        lengths = np.array([len(row[0]) for row in rows])
+        mask = np.arange(lengths.max()) < lengths[:, None]
+        batch = {"attention_mask": mask.astype(np.int64)}
+        fills = {"input_ids": self.tokenizer.pad_token_id or 0, "token_type_ids": 0}
+        for (name, fill), values in zip(fills.items(), zip(*rows, strict=True), strict=False):
+            batch[name] = np.full(mask.shape, fill, dtype=np.int64)
+            batch[name][mask] = [token for row in values for token in row]
+        return {name: torch.from_numpy(array).to(device) for name, array in batch.items()}
+
+
+def texts_per_input(model: PreTrainedModel) -> int | None:
+    """1 or 2 for a model that we trained. Other models do not say."""
+    return getattr(model.config, "texts_per_input", None)
+
+
+def check_arity(model: PreTrainedModel, inputs: Sequence[ModelInput]) -> None:
+    expected = texts_per_input(model)
+    if expected == 2 and any(isinstance(item, str) or len(item) != 2 for item in inputs):
+        raise InputError("This model compares two texts, but was given one. Give it pairs.")
+    if expected == 1 and not all(isinstance(item, str) for item in inputs):
+        raise InputError("This model reads single texts, but was given pairs. Give it one text.")
+
+
+def _batches(lengths: list[int], budget: int) -> Iterator[list[int]]:
+    """Indices in order of length, cut into batches that hold at most `budget` padded tokens."""
+    batch: list[int] = []
+    for index in sorted(range(len(lengths)), key=lengths.__getitem__):
+        if batch and (len(batch) + 1) * max(lengths[index], 1) > budget:
+            yield batch
+            batch = []
+        batch.append(index)
+    if batch:
+        yield batch

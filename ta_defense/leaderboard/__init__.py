@@ -1,0 +1,1 @@
+"""From result records to ranked tables. Nothing here imports torch."""

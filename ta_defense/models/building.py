@@ -1,0 +1,58 @@
+"""The model that a recipe starts training from."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
+
+from ta_defense.data.examples import Example
+from ta_defense.models.interface import labels_of
+from ta_defense.models.loading import load_model, load_tokenizer
+from ta_defense.models.vocabulary import word_vocabulary
+from ta_defense.models.word_models import WORD_MODELS
+from ta_defense.recipe import WordModelSettings
+from ta_defense.resources import WordVectors
+
+
+def _head_config(labels: Sequence[str]) -> dict[str, Any]:
+    names = labels or ["score"]
+    return {
+        "id2label": dict(enumerate(names)),
+        "label2id": {name: index for index, name in enumerate(names)},
+        "problem_type": "single_label_classification" if labels else "regression",
+    }
+
+
+def new_word_model(
+    family: str,
+    settings: WordModelSettings,
+    labels: Sequence[str],
+    examples: Sequence[Example],
+    vectors: WordVectors,
+) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
+    texts = (text for example in examples for text in example.texts)
+    tokenizer, embeddings = word_vocabulary(texts, vectors.words, vectors.matrix)
+    architecture = WORD_MODELS[family]
+    model = architecture(
+        architecture.config_class(
+            vocab_size=embeddings.shape[0],
+            embedding_size=embeddings.shape[1],
+            hidden_size=settings.hidden_size,
+            dropout=settings.dropout,
+            **_head_config(labels),
+        )
+    )
+    model.embeddings.weight.data = embeddings
+    model.embeddings.requires_grad_(settings.tune_vectors)
+    return model, tokenizer
+
+
+def from_checkpoint(
+    folder: Path, labels: Sequence[str]
+) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
+    """A classifier keeps its head and labels if it has as many. Any other model gets a new head."""
+    model, whole = load_model(folder)
+    if not whole or len(labels_of(model)) != len(labels):
+        model, _ = load_model(folder, ignore_mismatched_sizes=True, **_head_config(labels))
+    return model, load_tokenizer(folder, model.config)

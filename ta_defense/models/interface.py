@@ -1,0 +1,108 @@
+"""What every architecture offers: logits, a sentence representation, and its embeddings."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+from transformers import BatchEncoding, PreTrainedModel, PreTrainedTokenizerBase
+from transformers.utils import ModelOutput
+
+from ta_defense.data.examples import ModelInput
+from ta_defense.errors import InputError
+
+# Transformers marks a tokenizer that states no limit with a huge number.
+_NO_STATED_LIMIT = 10**9
+_USUAL_LIMIT = 512
+
+
+@dataclass
+class ClassifierOutput(ModelOutput):
+    """What our own architectures return. The stock trainer reads the logits as item 0."""
+
+    logits: Tensor | None = None
+    representation: Tensor | None = None
+
+
+def family_of(model: PreTrainedModel) -> str:
+    """`lstm`, `cnn` or `transformer`: the families that the SIWCon paper has settings for."""
+    return getattr(model, "family", "transformer")
+
+
+def labels_of(model: PreTrainedModel) -> tuple[str, ...]:
+    """Class names by index. A regression model, which has one output, has none."""
+    names = model.config.id2label
+    return tuple(str(names[index]) for index in range(len(names))) if len(names) > 1 else ()
+
+
+def token_limit(tokenizer: PreTrainedTokenizerBase) -> int:
+    limit = tokenizer.model_max_length
+    return limit if limit < _NO_STATED_LIMIT else _USUAL_LIMIT
+
+
+def tokenize(
+    tokenizer: PreTrainedTokenizerBase, inputs: Sequence[ModelInput], **options: Any
+) -> BatchEncoding:
+    # Truncation takes from the longer side of a pair, so neither side is ever lost.
+    return tokenizer(
+        list(inputs), truncation="longest_first", max_length=token_limit(tokenizer), **options
+    )
+
+
+def count_truncated(tokenizer: PreTrainedTokenizerBase, inputs: Sequence[ModelInput]) -> int:
+    limit = token_limit(tokenizer)
+    return sum(
+        len(ids) > limit
+        for start in range(0, len(inputs), 1000)
+        for ids in tokenizer(list(inputs[start : start + 1000]), verbose=False)["input_ids"]
+    )
+
+
+def encode(
+    tokenizer: PreTrainedTokenizerBase, inputs: Sequence[ModelInput], device: torch.device
+) -> BatchEncoding:
+    """Tensors padded on the right, to the longest text alone."""
+    batch = tokenize(tokenizer, inputs, padding=True, padding_side="right")
+    for name, rows in batch.items():
+        batch[name] = torch.tensor(rows, dtype=torch.long, device=device)
+    return batch
+
+
+def represent(model: PreTrainedModel, batch: Mapping[str, Tensor]) -> tuple[Tensor, Tensor]:
+    """Logits (batch, classes) and representations (batch, width); a transformer's is [CLS]."""
+    if model.config.is_encoder_decoder:
+        raise InputError(
+            f"A {model.config.model_type} model has no [CLS] representation for a defense to "
+            "work on. Choose an encoder, such as bert-base-uncased."
+        )
+    output = model(**batch, output_hidden_states=True)
+    if isinstance(output, ClassifierOutput):
+        return output["logits"], output["representation"]
+    return output.logits, output.hidden_states[-1][:, 0]
+
+
+@contextmanager
+def tapped_embeddings(model: PreTrainedModel) -> Iterator[list[Tensor]]:
+    """Collect the token embeddings of forward passes, ready to be differentiated against."""
+    tapped: list[Tensor] = []
+
+    def tap(_module: torch.nn.Module, _ids: Any, embeddings: Tensor) -> None:
+        tapped.append(embeddings.requires_grad_())
+
+    with model.get_input_embeddings().register_forward_hook(tap):
+        yield tapped
+
+
+@contextmanager
+def evaluating(model: torch.nn.Module) -> Iterator[None]:
+    """Turn dropout off, and leave the model in the mode that it was found in."""
+    was_training = model.training
+    if was_training:
+        model.eval()
+    try:
+        yield
+    finally:
+        if was_training:
+            model.train()

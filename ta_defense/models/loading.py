@@ -1,0 +1,83 @@
+"""Opening saved models, ours and Hugging Face's, without running code from them."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from safetensors import SafetensorError
+from transformers import (
+    AutoModelForSequenceClassification,
+    AutoTokenizer,
+    PreTrainedModel,
+    PreTrainedTokenizerBase,
+)
+
+from ta_defense.errors import InputError
+from ta_defense.models.interface import token_limit
+from ta_defense.models.word_models import WORD_MODELS
+
+_OUR_CLASSES = {model.config_class.model_type: model for model in WORD_MODELS.values()}
+
+
+def pick_device(name: str | torch.device | None) -> torch.device:
+    """The named device, checked, or a GPU where there is one."""
+    if name is None or name == "auto":
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    try:
+        torch.zeros(1, device=name).item()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise InputError(
+            f"PyTorch cannot use the device {str(name)!r} here. Try cpu, or leave --device out."
+        ) from error
+    return torch.device(name)
+
+
+@contextmanager
+def opening(folder: Path) -> Iterator[None]:
+    """Turn the library's failures into advice, and silence its notes on unused weights."""
+    verbosity = transformers.logging.get_verbosity()
+    transformers.logging.set_verbosity_error()
+    try:
+        yield
+    except (OSError, ValueError, TypeError, RuntimeError, SafetensorError) as error:
+        reason = str(error).strip().partition("\n")[0]
+        raise InputError(
+            f"Cannot open the model in {folder}: {reason} "
+            "It needs a whole config.json, weights and tokenizer, as save_pretrained writes them."
+        ) from error
+    finally:
+        transformers.logging.set_verbosity(verbosity)
+
+
+def load_tokenizer(folder: Path, config: Any) -> PreTrainedTokenizerBase:
+    with opening(folder):
+        tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+    positions = getattr(config, "max_position_embeddings", None) or 0
+    if positions > 0:
+        tokenizer.model_max_length = min(token_limit(tokenizer), positions)
+    return tokenizer
+
+
+def load_model(folder: Path, **config: Any) -> tuple[PreTrainedModel, bool]:
+    """The model as a classifier, and whether the folder held all of its weights, head and all."""
+    with opening(folder):
+        saved = json.loads((folder / "config.json").read_text(encoding="utf-8"))
+        loader: Any = _OUR_CLASSES.get(saved.get("model_type"), AutoModelForSequenceClassification)
+        model, report = loader.from_pretrained(
+            folder, dtype=torch.float32, trust_remote_code=False, output_loading_info=True, **config
+        )
+    return model, not report["missing_keys"] and not report["mismatched_keys"]
+
+
+def load_classifier(folder: Path, name: str) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
+    model, whole = load_model(folder)
+    if not whole:
+        raise InputError(
+            f"{name} has no trained classification head, so its predictions would be random. "
+            f"Train one first: ta-defense train --recipe normal --model {name}"
+        )
+    return model, load_tokenizer(folder, model.config)

@@ -1,0 +1,129 @@
+"""The BiLSTM and the TextCNN (Kim 2014) of the SIWCon paper, over word vectors."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from transformers import PretrainedConfig, PreTrainedModel
+
+from ta_defense.models.interface import ClassifierOutput
+
+
+class WordModelConfig(PretrainedConfig):
+    def __init__(
+        self,
+        vocab_size: int = 3,
+        embedding_size: int = 300,
+        hidden_size: int = 150,
+        dropout: float = 0.3,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.vocab_size = vocab_size
+        self.embedding_size = embedding_size
+        self.hidden_size = hidden_size
+        self.dropout = dropout
+
+
+class LSTMConfig(WordModelConfig):
+    model_type = "ta-defense-lstm"
+
+
+class CNNConfig(WordModelConfig):
+    model_type = "ta-defense-cnn"
+
+
+class WordModel(PreTrainedModel):
+    """Embeds words, lets a subclass turn them into a sentence vector, and classifies that."""
+
+    def __init__(self, config: WordModelConfig, width: int) -> None:
+        super().__init__(config)
+        self.embeddings = nn.Embedding(config.vocab_size, config.embedding_size)
+        self.dropout = nn.Dropout(config.dropout)
+        self.classifier = nn.Linear(width, config.num_labels)
+
+    def get_input_embeddings(self) -> nn.Embedding:
+        return self.embeddings
+
+    def _init_weights(self, module: nn.Module) -> None:
+        """Keep PyTorch's own initial values."""
+
+    def summarise(self, vectors: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        """The classifier's input and the representation, from zero-padded word vectors."""
+        raise NotImplementedError
+
+    def forward(
+        self,
+        input_ids: Tensor | None = None,
+        attention_mask: Tensor | None = None,
+        inputs_embeds: Tensor | None = None,
+        **_: Any,
+    ) -> ClassifierOutput:
+        if inputs_embeds is None:
+            assert input_ids is not None, "Give input_ids or inputs_embeds."
+            # A tokenizer gives floats for a batch of empty texts.
+            inputs_embeds = self.embeddings(input_ids.long())
+        if attention_mask is None:
+            attention_mask = inputs_embeds.new_ones(inputs_embeds.shape[:2])
+        vectors, mask = inputs_embeds, attention_mask.bool()
+        if vectors.shape[1] == 0:
+            vectors, mask = nn.functional.pad(vectors, (0, 0, 0, 1)), mask.new_zeros(len(mask), 1)
+        features, representation = self.summarise(vectors * mask[..., None], mask)
+        return ClassifierOutput(self.classifier(self.dropout(features)), representation)
+
+
+def masked_mean(states: Tensor, mask: Tensor) -> Tensor:
+    """The mean of (batch, length, width) over real tokens; zeros for a text that has none."""
+    return (states * mask[..., None]).sum(1) / mask.sum(1, keepdim=True).clamp(min=1)
+
+
+class LSTMClassifier(WordModel):
+    config_class = LSTMConfig
+    family = "lstm"
+
+    def __init__(self, config: LSTMConfig) -> None:
+        super().__init__(config, 2 * config.hidden_size)
+        # Two one-way layers run on fused kernels, which a packed two-way layer cannot on a CPU.
+        self.onward = nn.LSTM(config.embedding_size, config.hidden_size, batch_first=True)
+        self.backward = nn.LSTM(config.embedding_size, config.hidden_size, batch_first=True)
+        self.post_init()
+
+    def summarise(self, vectors: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        mean = torch.cat(
+            [
+                self._mean_state(self.onward, vectors, mask),
+                self._mean_state(self.backward, vectors.flip(1), mask.flip(1)),
+            ],
+            dim=1,
+        )
+        return mean, mean
+
+    @staticmethod
+    def _mean_state(layer: nn.LSTM, vectors: Tensor, mask: Tensor) -> Tensor:
+        # Words move ahead of the padding, which then cannot reach their states.
+        order = mask.argsort(dim=1, descending=True, stable=True)
+        states, _ = layer(vectors.take_along_dim(order[..., None], 1))
+        return masked_mean(states, mask.gather(1, order))
+
+
+class CNNClassifier(WordModel):
+    config_class = CNNConfig
+    family = "cnn"
+    _WINDOWS = (3, 4, 5)
+
+    def __init__(self, config: CNNConfig) -> None:
+        super().__init__(config, len(self._WINDOWS) * config.hidden_size)
+        self.filters = nn.ModuleList(
+            nn.Conv1d(config.embedding_size, config.hidden_size, window, padding=window // 2)
+            for window in self._WINDOWS
+        )
+        self.post_init()
+
+    def summarise(self, vectors: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        length = mask.shape[1]
+        maps = [convolve(vectors.transpose(1, 2))[..., :length] for convolve in self.filters]
+        states = torch.cat(maps, dim=1).transpose(1, 2).relu() * mask[..., None]
+        return states.amax(1), masked_mean(states, mask)
+
+
+WORD_MODELS: dict[str, type[WordModel]] = {"lstm": LSTMClassifier, "cnn": CNNClassifier}

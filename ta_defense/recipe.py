@@ -1,0 +1,152 @@
+"""The recipe schema, and how recipe files and settings are layered into one recipe."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+import yaml
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from ta_defense.errors import InputError, invalid, unknown
+from ta_defense.formats import check_version
+
+FORMAT_VERSION = 1
+WORD_FAMILIES = ("lstm", "cnn")
+_BASE = "normal"
+_PACKAGE = Path(__file__).parent
+# A wheel carries the recipes inside the package; a checkout has them beside it.
+_FOLDER = _PACKAGE / "recipes" if (_PACKAGE / "recipes").is_dir() else _PACKAGE.parent / "recipes"
+
+Layer = dict[str, Any]
+
+
+class _Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+
+
+class WordModelSettings(_Settings):
+    hidden_size: int = Field(default=150, ge=1, le=4096)
+    dropout: float = Field(default=0.3, ge=0, lt=1)
+    tune_vectors: bool = False
+
+
+class Recipe(_Settings):
+    """Everything that decides a training run. docs/recipes.md explains each setting."""
+
+    format_version: Literal[1] = 1
+    name: str
+    description: str = ""
+    model: str
+    dataset: str
+    seed: int = Field(ge=0, lt=2**32)
+    epochs: int = Field(ge=1)
+    batch_size: int = Field(ge=1)
+    learning_rate: float = Field(gt=0)
+    warmup: float = Field(ge=0, le=1)
+    weight_decay: float = Field(ge=0)
+    max_length: int = Field(ge=8)
+    group_by_length: bool
+    train_rows: int | None = Field(default=None, ge=2)
+    word_model: WordModelSettings = WordModelSettings()
+    defenses: dict[str, dict[str, Any]] = {}
+
+    def to_yaml(self) -> str:
+        return yaml.safe_dump(self.model_dump(mode="json"), sort_keys=False, allow_unicode=True)
+
+
+_SECTIONS: dict[str, type[_Settings]] = {"word_model": WordModelSettings}
+
+
+def family_named(model: str) -> str:
+    return model if model in WORD_FAMILIES else "transformer"
+
+
+def shipped_recipes() -> dict[str, str]:
+    """Each shipped recipe's description, by name."""
+    files = sorted(_FOLDER.glob("*.yaml"), key=lambda file: file.stem)
+    return {file.stem: _read(file)["description"] for file in files}
+
+
+def read_layers(recipe: str | Path) -> list[Layer]:
+    """The files that make up a name, a path, or several joined by `+`, over `normal`."""
+    parts = [str(recipe)] if Path(recipe).is_file() else str(recipe).split("+")
+    paths = [_path_of(part.strip()) for part in parts]
+    base = _path_of(_BASE)
+    layers = [_read(path) for path in [base, *(path for path in paths if path != base)]]
+    name = "+".join(str(layer["name"]) for layer in layers[1:]) or _BASE
+    return [*layers, {"name": name}]
+
+
+def defense_names(layers: list[Layer]) -> list[str]:
+    return list(dict.fromkeys(name for layer in layers for name in layer.get("defenses", {})))
+
+
+def settings_layer(settings: Mapping[str, Any], defense_settings: Mapping[str, list[str]]) -> Layer:
+    """Nest `key=value` settings. `section.key` may be written `key` where that is unambiguous."""
+    fixed = {"format_version", "defenses", *_SECTIONS}
+    paths: dict[str, tuple[str, ...]] = {k: (k,) for k in Recipe.model_fields if k not in fixed}
+    for section, kind in _SECTIONS.items():
+        paths |= {f"{section}.{key}": (section, key) for key in kind.model_fields}
+    for name, keys in defense_settings.items():
+        paths |= {f"{name}.{key}": ("defenses", name, key) for key in keys}
+    layer: Layer = {}
+    for key, value in settings.items():
+        matches = [key] if key in paths else [full for full in paths if full.endswith(f".{key}")]
+        if len(matches) != 1:
+            raise unknown("setting", key, matches or paths)
+        for part in reversed(paths[matches[0]]):
+            value = {part: value}
+        layer = _merged(layer, value)
+    return layer
+
+
+def resolve(layers: list[Layer]) -> Recipe:
+    """Later layers win. Within one, settings under `for_models` win for the model they name."""
+    model = str(next(layer["model"] for layer in reversed(layers) if "model" in layer))
+    merged: Layer = {}
+    for layer in layers:
+        general = {key: value for key, value in layer.items() if key != "for_models"}
+        particular = layer.get("for_models", {})
+        for part in (general, particular.get(family_named(model)), particular.get(model)):
+            merged = _merged(merged, part or {})
+    for kind, values in [(Recipe, merged), *((k, merged.get(s, {})) for s, k in _SECTIONS.items())]:
+        if strays := [key for key in values if key not in kind.model_fields]:
+            raise unknown("setting", str(strays[0]), kind.model_fields)
+    try:
+        return Recipe.model_validate(merged)
+    except ValidationError as error:
+        raise invalid("The recipe", error) from error
+
+
+def _merged(earlier: Layer, later: Layer) -> Layer:
+    merged = dict(earlier)
+    for key, value in later.items():
+        both = isinstance(value, dict) and isinstance(earlier.get(key), dict)
+        merged[key] = _merged(earlier[key], value) if both else value
+    return merged
+
+
+def _path_of(name: str) -> Path:
+    shipped = {file.stem: file for file in sorted(_FOLDER.glob("*.yaml"))}
+    if name.lower() in shipped:
+        return shipped[name.lower()]
+    if Path(name).is_file():
+        return Path(name)
+    raise unknown("recipe", name, sorted(shipped), "The path of a YAML file works too.")
+
+
+def _read(path: Path) -> Layer:
+    try:
+        layer = yaml.safe_load(path.read_bytes())
+    except yaml.YAMLError as error:
+        raise InputError(f"The recipe {path} is not valid YAML: {error}") from error
+    if not isinstance(layer, dict):
+        raise InputError(f"The recipe {path} must be lines of `setting: value`.")
+    check_version(layer.get("format_version", FORMAT_VERSION), FORMAT_VERSION, path)
+    for key in ("defenses", "for_models", *_SECTIONS):
+        section = layer.get(key, {})
+        nested = key not in _SECTIONS and isinstance(section, dict)
+        if not all(isinstance(s, dict) for s in (section.values() if nested else [section])):
+            shape = "setting: value" if key in _SECTIONS else "name: {setting: value}"
+            raise InputError(f"In {path}, write `{key}` as indented lines of `{shape}`.")
+    return {"name": path.stem, **layer}

@@ -1,0 +1,36 @@
+"""The usual scores of predictions against labels."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import stats
+from sklearn.metrics import f1_score
+
+
+def score(predicted: Sequence[float], truth: Sequence[float], classes: int) -> dict[str, float]:
+    """Accuracy and F1, or Pearson and Spearman with no classes. The first chooses the best epoch.
+
+    F1 is that of class 1 where there are two classes, and otherwise the macro average.
+    """
+    if classes:
+        average = "binary" if classes == 2 else "macro"
+        return {
+            "accuracy": float(np.mean(np.equal(predicted, truth))),
+            "f1": float(f1_score(truth, predicted, average=average, zero_division=0)),
+        }
+    if np.ptp(predicted) == 0 or np.ptp(truth) == 0:  # Nothing varies, so nothing correlates.
+        return {"pearson": 0.0, "spearman": 0.0}
+    return {
+        "pearson": float(stats.pearsonr(predicted, truth).statistic),
+        "spearman": float(stats.spearmanr(predicted, truth).statistic),
+    }
+
+
+def score_outputs(outputs: np.ndarray, truth: Sequence[float]) -> dict[str, float]:
+    if outputs.shape[1] == 1:
+        return score(outputs[:, 0].tolist(), truth, classes=0)
+    return score(outputs.argmax(1).tolist(), truth, classes=outputs.shape[1])
+
+
+def describe(scores: dict[str, float]) -> str:
+    return ", ".join(f"{name} {100 * value:.1f}" for name, value in scores.items())

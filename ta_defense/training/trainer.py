@@ -1,0 +1,194 @@
+"""TextAttack's trainer, with defenses in its training step."""
+
+import logging
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, nullcontext
+from functools import partial
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+import textattack
+import torch
+import tqdm
+from torch import Tensor
+from torch.utils.data import DataLoader
+from transformers import PreTrainedModel
+from transformers.trainer_pt_utils import get_length_grouped_indices
+
+from ta_defense.data.examples import model_input
+from ta_defense.defenses.base import Defense, Step
+from ta_defense.errors import InputError, TaDefenseError
+from ta_defense.inference.predictor import Predictor
+from ta_defense.models.interface import encode, family_of, represent, tapped_embeddings
+from ta_defense.models.loading import pick_device
+from ta_defense.patching import replaced
+from ta_defense.progress import say, track
+from ta_defense.training.metrics import describe, score_outputs
+
+
+class DefenseTrainer(textattack.Trainer):
+    """A `textattack.Trainer` that also takes `defenses`, and ends on its best epoch.
+
+    The loop is TextAttack's, so every `TrainingArgs` setting means what it means there.
+
+    Args:
+        defenses: applied to the loss in order.
+        device: by default TextAttack's, which is a GPU where there is one.
+        group_by_length: batch texts of like length together, which saves computing on padding.
+
+    Attributes:
+        history: each epoch's mean loss, seconds and validation scores.
+        best_epoch: the epoch, from 1, whose weights the model ends with.
+    """
+
+    def __init__(
+        self,
+        model_wrapper: Any,
+        task_type: str = "classification",
+        attack: Any = None,
+        train_dataset: Any = None,
+        eval_dataset: Any = None,
+        training_args: Any = None,
+        *,
+        defenses: Sequence[Defense] = (),
+        device: str | torch.device | None = None,
+        group_by_length: bool = False,
+    ) -> None:
+        super().__init__(
+            model_wrapper, task_type, attack, train_dataset, eval_dataset, training_args
+        )
+        if not isinstance(model_wrapper.model, PreTrainedModel):
+            raise InputError("DefenseTrainer needs a wrapper around a Hugging Face model.")
+        if not all(isinstance(defense, Defense) for defense in defenses):
+            raise InputError("Give defenses as a list of objects, such as defenses=[SIWCon()].")
+        if defenses and self.training_args.parallel and torch.cuda.device_count() > 1:
+            raise InputError("Defenses train on one GPU. Set parallel=False in TrainingArgs.")
+        self.defenses = [each.for_family(family_of(model_wrapper.model)) for each in defenses]
+        self.device = pick_device(device or textattack.shared.utils.device)
+        self.group_by_length = group_by_length
+        self.history: list[dict[str, float]] = []
+        self.best_epoch = 0
+        self._best_score = -np.inf
+        self._best_weights: dict[str, Tensor] = {}
+        self._losses: list[float] = []
+        self._epoch_started = 0.0
+
+    def train(self) -> None:
+        if not self.eval_dataset:
+            raise InputError("Give an eval_dataset: it is what chooses the best epoch.")
+        self.history, self._best_score = [], -np.inf
+        with self._stock_globals():
+            super().train()
+        self.model_wrapper.model.load_state_dict(self._best_weights)
+        self.model_wrapper.model.to(self.device).eval()
+        self._best_weights = {}
+
+    @contextmanager
+    def _stock_globals(self) -> Iterator[None]:
+        """Point the stock loop at our device, and leave the console to our own progress."""
+        logger = textattack.shared.logger
+        no_bar = SimpleNamespace(tqdm=partial(tqdm.tqdm, disable=True))
+        with ExitStack() as stack:
+            stack.enter_context(replaced(textattack.shared.utils, "device", self.device))
+            stack.enter_context(replaced(textattack.trainer, "tqdm", no_bar))
+            for console in logger.handlers:
+                stack.enter_context(replaced(console, "level", logging.WARNING))
+            consoles = len(logger.handlers)
+            try:
+                yield
+            finally:  # The stock loop opens a log file and never lets go of it.
+                for log_file in logger.handlers[consoles:]:
+                    logger.removeHandler(log_file)
+                    log_file.close()
+
+    def get_optimizer_and_scheduler(self, model: Any, num_training_steps: int) -> tuple[Any, Any]:
+        optimizer, scheduler = super().get_optimizer_and_scheduler(model, num_training_steps)
+        for group in optimizer.param_groups:
+            group["fused"] = self.device.type in ("cpu", "cuda")  # The same update, in one pass.
+        return optimizer, scheduler
+
+    def get_train_dataloader(self, dataset: Any, adv_dataset: Any, batch_size: int) -> Any:
+        stock = super().get_train_dataloader(dataset, adv_dataset, batch_size)
+        rows: Any = stock.dataset
+        order = stock.sampler
+        if self.group_by_length:
+            lengths = [sum(map(len, rows[index][0].values())) for index in range(len(rows))]
+            grouped = get_length_grouped_indices(lengths, batch_size)
+            batches = [grouped[i : i + batch_size] for i in range(0, len(grouped), batch_size)]
+            # Unshuffled, the batches would run from long texts to short ones again and again.
+            loader = DataLoader(
+                rows,
+                batch_sampler=[batches[i] for i in torch.randperm(len(batches))],
+                collate_fn=stock.collate_fn,
+            )
+        else:
+            loader = DataLoader(rows, batch_size, sampler=order, collate_fn=stock.collate_fn)
+        self._losses, self._epoch_started = [], time.perf_counter()
+        epoch = f"Epoch {len(self.history) + 1}/{self.training_args.num_epochs}"
+        return track(loader, len(loader), epoch)
+
+    def training_step(self, model: Any, tokenizer: Any, batch: Any) -> tuple[Tensor, ...]:
+        inputs, targets, is_adversarial = batch
+        encoded = encode(tokenizer, inputs, self.device)
+        tapping = any(defense.needs_embeddings for defense in self.defenses)
+        with tapped_embeddings(model) if tapping else nullcontext([]) as embeddings:
+            if self.defenses:
+                logits, representations = represent(model, encoded)
+            else:
+                logits = model(**encoded)[0]
+        is_adversarial, truth = is_adversarial.to(self.device), targets.to(self.device)
+        if self.task_type == "regression":
+            predictions = logits[:, 0]
+            losses = self.loss_fct(predictions, truth.to(logits.dtype))
+        else:
+            predictions = logits.argmax(1)
+            losses = self.loss_fct(logits, truth)
+        loss = torch.where(is_adversarial, self.training_args.alpha * losses, losses).mean()
+        for defense in self.defenses:
+            step = Step(
+                model=model,
+                tokenizer=tokenizer,
+                batch=encoded,
+                targets=truth,
+                is_adversarial=is_adversarial,
+                logits=logits,
+                representations=representations,
+                embeddings=embeddings[0] if tapping else None,
+            )
+            loss = defense.loss(step, loss)
+        self._losses.append(loss.item())
+        self._stop_unless_finite(self._losses[-1], "The loss")
+        return loss, predictions.detach().cpu(), targets
+
+    def evaluate(self) -> float:
+        """The validation accuracy, or Pearson's r in regression."""
+        if not self.eval_dataset:
+            raise InputError("Give an eval_dataset to evaluate on.")
+        rows = [self.eval_dataset[index] for index in range(len(self.eval_dataset))]
+        predictor = Predictor(self.model_wrapper.model, self.model_wrapper.tokenizer)
+        outputs = predictor.logits([model_input(list(texts.values())) for texts, _ in rows])
+        self._stop_unless_finite(outputs, "The model's output")
+        scores = score_outputs(outputs, [label for _, label in rows])
+        if self._losses:
+            self._end_epoch(scores)
+        return next(iter(scores.values()))
+
+    def _end_epoch(self, scores: dict[str, float]) -> None:
+        loss, seconds = float(np.mean(self._losses)), time.perf_counter() - self._epoch_started
+        self._losses = []
+        self.history.append({"loss": loss, "seconds": seconds, **scores})
+        epoch = len(self.history)
+        say(f"Epoch {epoch}: loss {loss:.3f}, validation {describe(scores)} ({seconds:.0f} s)")
+        if (chosen_by := next(iter(scores.values()))) > self._best_score:
+            self._best_score, self.best_epoch = chosen_by, epoch
+            weights = self.model_wrapper.model.state_dict()
+            self._best_weights = {name: w.to("cpu", copy=True) for name, w in weights.items()}
+
+    def _stop_unless_finite(self, values: float | np.ndarray, subject: str) -> None:
+        if not np.isfinite(values).all():
+            raise TaDefenseError(
+                f"{subject} turned NaN or infinite in epoch {len(self.history) + 1}, so training "
+                "stopped. Try a lower learning_rate, or milder settings of the defense."
+            )

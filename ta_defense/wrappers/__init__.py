@@ -1,0 +1,1 @@
+"""TextAttack's view of our models and datasets."""

@@ -1,0 +1,98 @@
+"""Thin TextAttack `ModelWrapper`s over a predictor."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+from textattack.models.wrappers import ModelWrapper
+from torch import Tensor
+from transformers import BatchEncoding, PreTrainedModel, PreTrainedTokenizerBase
+
+from ta_defense.data.examples import ModelInput
+from ta_defense.inference.predictor import Predictor, check_arity
+from ta_defense.models.attribution import word_influence, word_numbers
+from ta_defense.models.interface import encode, evaluating, tapped_embeddings, tokenize
+from ta_defense.resources import use_nltk_data
+
+
+class ClassifierWrapper(ModelWrapper):
+    """Gives logits, and pads to the longest text. It takes what `Predictor` takes."""
+
+    def __init__(
+        self,
+        model: str | Path | PreTrainedModel | Predictor,
+        tokenizer: PreTrainedTokenizerBase | None = None,
+        *,
+        device: str | torch.device | None = None,
+    ) -> None:
+        given = isinstance(model, Predictor)
+        self.predictor: Predictor = model if given else Predictor(model, tokenizer, device=device)
+        use_nltk_data()  # TextAttack's own recipes look for WordNet and stop words.
+
+    @property
+    def model(self) -> PreTrainedModel:
+        return self.predictor.model
+
+    @model.setter
+    def model(self, model: PreTrainedModel) -> None:
+        self.predictor.model = model
+
+    @property
+    def tokenizer(self) -> PreTrainedTokenizerBase:
+        return self.predictor.tokenizer
+
+    def to(self, device: str | torch.device) -> None:
+        self.model.to(device)
+
+    def __call__(self, text_input_list: Sequence[ModelInput], **_: Any) -> Tensor:
+        return torch.from_numpy(self.predictor.logits(text_input_list))
+
+    def get_grad(self, text_input: ModelInput) -> dict[str, Any]:
+        """Token `ids`, and the `gradient` (tokens, width) of the loss on the model's own label.
+
+        In regression it is the gradient of the score. Dropout is off, and parameters get none.
+        """
+        with self._differentiating(text_input) as (batch, logits, embeddings):
+            loss = logits.sum() if logits.shape[1] == 1 else -logits.log_softmax(1).max()
+            (gradient,) = torch.autograd.grad(loss, embeddings)
+        return {"ids": batch["input_ids"], "gradient": gradient[0].cpu().numpy()}
+
+    @contextmanager
+    def _differentiating(self, text: ModelInput) -> Iterator[tuple[BatchEncoding, Tensor, Tensor]]:
+        check_arity(self.model, [text])
+        batch = encode(self.tokenizer, [text], self.model.device)
+        with (
+            torch.enable_grad(),
+            evaluating(self.model),
+            torch.backends.cudnn.flags(enabled=False),  # Its LSTM has no gradient in eval mode.
+            tapped_embeddings(self.model) as embeddings,
+        ):
+            logits = self.model(**batch).logits
+            yield batch, logits, embeddings[0]
+
+    def _tokenize(self, inputs: Sequence[ModelInput]) -> list[list[str]]:
+        rows = tokenize(self.tokenizer, inputs)["input_ids"]
+        return [self.tokenizer.convert_ids_to_tokens(ids) for ids in rows]
+
+
+class SIWConWrapper(ClassifierWrapper):
+    """A wrapper for a model trained, or about to be trained, with SIWCon.
+
+    SIWCon acts in training alone, so this predicts as any classifier does.
+    """
+
+    def word_influence(self, text: ModelInput) -> list[tuple[str, float]]:
+        """Each word with its influence on the predicted class: what SIWCon evens out."""
+        with self._differentiating(text) as (batch, logits, embeddings):
+            words = word_numbers(batch)
+            influence = word_influence(logits, logits.argmax(1), embeddings, words)
+        sides, encoding = [text] if isinstance(text, str) else text, batch.encodings[0]
+        places = dict.fromkeys(zip(encoding.word_ids, encoding.sequence_ids, strict=True))
+        spelled = [
+            sides[side][slice(*encoding.word_to_chars(word, side))]
+            for word, side in places
+            if word is not None
+        ]
+        return list(zip(spelled, influence[0].tolist(), strict=False))

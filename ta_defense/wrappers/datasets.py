@@ -1,0 +1,37 @@
+"""Our examples as a TextAttack `Dataset`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import textattack
+
+from ta_defense.data.examples import Example
+from ta_defense.data.labels import relabelled
+from ta_defense.data.splits import shuffled
+from ta_defense.inference.run_folder import read_run
+
+# TextAttack's recipes act on columns named premise and hypothesis. These names trigger nothing.
+_COLUMNS = {1: ("text",), 2: ("first", "second")}
+
+
+def column_names(texts: Sequence[str]) -> tuple[str, ...]:
+    return _COLUMNS[len(texts)]
+
+
+def textattack_dataset(
+    examples: Sequence[Example], labels: Sequence[str]
+) -> textattack.datasets.Dataset:
+    return textattack.datasets.Dataset(
+        [(example.input, example.label) for example in examples],
+        input_columns=column_names(examples[0].texts),
+        label_names=list(labels) or None,
+    )
+
+
+def run_test_split(folder: Path) -> textattack.datasets.Dataset:
+    """A run's test rows, in the order in which `eval` samples them by default."""
+    run = read_run(folder)
+    dataset = run.load_dataset()
+    _, examples = run.data.partition.rows(dataset, "test")
+    examples = relabelled(examples, dataset.labels, run.labels, run.data.label_map)
+    return textattack_dataset(shuffled(examples, seed=0), run.labels)
