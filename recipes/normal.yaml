@@ -5,6 +5,7 @@ model: lstm
 dataset: mr
 seed: 0
 batch_size: 32
+warmup: 0.1
 weight_decay: 0
 max_length: 512
 group_by_length: true
@@ -12,16 +13,16 @@ for_models:
   # The learning rates of the three families are those of Zhan et al. (2023).
   lstm:
     learning_rate: 1.0e-3
-    warmup: 0
+    schedule: constant
     epochs: 4
   cnn:
     learning_rate: 1.0e-3
-    warmup: 0
+    schedule: constant
     epochs: 4
     word_model: {hidden_size: 100, dropout: 0.5}
   transformer:
     learning_rate: 3.0e-5
-    warmup: 0.1
+    schedule: linear
     epochs: 3
   sentence-transformers/all-MiniLM-L6-v2:
     learning_rate: 1.0e-4

@@ -38,7 +38,13 @@ def __getattr__(name: str) -> Any:
         return version("ta-defense")
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+    try:
+        return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+    except LookupError as error:
+        if "stopwords" not in str(error):
+            raise
+        advice = "TextAttack cannot be imported without NLTK's data. Run `ta-defense setup`."
+        raise __getattr__("InputError")(advice) from error
 
 
 def __dir__() -> list[str]:

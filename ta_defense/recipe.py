@@ -42,6 +42,7 @@ class Recipe(_Settings):
     epochs: int = Field(ge=1)
     batch_size: int = Field(ge=1)
     learning_rate: float = Field(gt=0)
+    schedule: Literal["constant", "linear"]
     warmup: float = Field(ge=0, le=1)
     weight_decay: float = Field(ge=0)
     max_length: int = Field(ge=8)
@@ -109,7 +110,9 @@ def resolve(layers: list[Layer]) -> Recipe:
         particular = layer.get("for_models", {})
         for part in (general, particular.get(family_named(model)), particular.get(model)):
             merged = _merged(merged, part or {})
-    for kind, values in [(Recipe, merged), *((k, merged.get(s, {})) for s, k in _SECTIONS.items())]:
+    sections = [(kind, merged.get(section, {})) for section, kind in _SECTIONS.items()]
+    sections.append((Recipe, merged))
+    for kind, values in sections:
         if strays := [key for key in values if key not in kind.model_fields]:
             raise unknown("setting", str(strays[0]), kind.model_fields)
     try:

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from ta_defense.attacks.tasks import build_attack
+from ta_defense.attacks import build_attack
 from ta_defense.wrappers.datasets import run_test_split
 
 

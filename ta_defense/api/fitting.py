@@ -177,4 +177,5 @@ def _trainer(
         defenses=list(plan.defenses.values()),
         device=device,
         group_by_length=recipe.group_by_length,
+        schedule=recipe.schedule,
     )

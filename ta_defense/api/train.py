@@ -55,13 +55,14 @@ def train(
     changes = {**(settings or {}), **{k: str(v) for k, v in named.items() if v is not None}}
     resolved = _resolve(recipe, changes)
     defenses = {name: build_defense(name, values) for name, values in resolved.defenses.items()}
+    profile = active_profile(resources)
     data = load_dataset(resolved.dataset, **reading)
     _check_trainable(data)
     jobs = partition(data)
     folder = Path(out) if out else RUNS / _default_name(resolved, data)
     _check_destination(folder, overwrite)
     start = (
-        word_vectors(active_profile(resources))
+        word_vectors(profile)
         if resolved.model in WORD_FAMILIES
         else locate_model(resolved.model, built_in=WORD_FAMILIES)
     )

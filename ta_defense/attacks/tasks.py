@@ -10,8 +10,6 @@ from textattack.goal_function_results import GoalFunctionResult
 from textattack.goal_functions import GoalFunction
 from textattack.shared import AttackedText, utils, validators
 
-from ta_defense.attacks.build import build_attack as build_recipe
-from ta_defense.attacks.options import check_task_options, default_score_shift
 from ta_defense.patching import replaced
 
 
@@ -77,21 +75,6 @@ class RegressionAttack(Attack):
     def attack(self, example: Any, ground_truth_output: Any) -> Any:
         # The stock method rejects a float label, and the goal does not use the label anyway.
         return super().attack(example, str(ground_truth_output))
-
-
-def build_attack(
-    name: str,
-    model_wrapper: Any,
-    resources: str | None = None,
-    *,
-    perturb: str = "second",
-    score_shift: float | None = None,
-) -> Attack:
-    check_task_options(perturb, score_shift)
-    config = getattr(model_wrapper.model, "config", None)
-    if score_shift is None and getattr(config, "num_labels", None) == 1:
-        score_shift = default_score_shift(getattr(config, "score_range", None))
-    return fit_to_task(build_recipe(name, model_wrapper, resources), perturb, score_shift)
 
 
 def fit_to_task(attack: Attack, perturb: str, score_shift: float | None) -> Attack:

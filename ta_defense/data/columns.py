@@ -35,7 +35,9 @@ def find_text_columns(columns: Sequence[str], chosen: Sequence[str] | None) -> t
             raise InputError("Give --text-column once for single texts, or twice for pairs.")
         return tuple(_named(columns, name) for name in chosen)
     present = _by_plain_name(columns)
-    pairs = [pair for pair in _PAIRS if all(name in present for name in pair)]
+    pairs: list[tuple[str, ...]] = [
+        pair for pair in _PAIRS if all(name in present for name in pair)
+    ]
     found = pairs or [(name,) for name in _SINGLES if name in present]
     if len(found) == 1:
         return tuple(present[name] for name in found[0])

@@ -49,7 +49,7 @@ def partition(dataset: Dataset) -> Partition:
             f"{dataset.name} has no train split here, only {', '.join(dataset.splits)}. "
             "Add a train file, or use it with `eval`."
         )
-    borrowed = {job: job for job in ("validation", "test") if job in dataset.splits}
+    borrowed: dict[str, str] = {job: job for job in ("validation", "test") if job in dataset.splits}
     if list(borrowed) == ["validation"]:
         borrowed = {"test": "validation"}
     remaining = dataset.splits[train]

@@ -1,6 +1,5 @@
 """SIWCon: similarizing the influence of words (Zhan et al., Findings of ACL 2023)."""
 
-from collections.abc import Mapping
 from typing import ClassVar, Literal, Self
 
 import torch
@@ -10,7 +9,7 @@ from torch import Tensor
 from ta_defense.defenses.base import Defense, Step
 from ta_defense.defenses.losses import siwcon_loss
 from ta_defense.models.attribution import word_influence, word_numbers
-from ta_defense.models.interface import represent
+from ta_defense.models.interface import given_embeddings, represent
 
 _PAPER_SETTINGS = {
     "lstm": {"alpha": 1.2, "temperature": 0.01},
@@ -44,10 +43,10 @@ class SIWCon(Defense):
         clean = ~step.is_adversarial  # Equation 11 leaves adversarial examples out.
         if not clean.any():
             return loss
+        rows = clean.nonzero()[:, 0].repeat(2)
         kept = torch.cat([tokens[clean] for tokens in self.kept_tokens(step)])
-        twice = {name: rows[clean].repeat(2, 1) for name, rows in step.batch.items()}
-        _, views = represent(step.model, _compact(twice, kept, step.tokenizer.pad_token_id))
-        contrast = siwcon_loss(step.representations[clean], *views.chunk(2), self.temperature)
+        first, second = _represent_without(step, rows, kept).chunk(2)
+        contrast = siwcon_loss(step.representations[clean], first, second, self.temperature)
         return loss + self.alpha * contrast
 
     def kept_tokens(self, step: Step) -> tuple[Tensor, Tensor]:
@@ -83,11 +82,18 @@ def _ranks(scores: Tensor, among: Tensor) -> Tensor:
     return scores.masked_fill(~among, -1).argsort(dim=1, descending=True, stable=True).argsort(1)
 
 
-def _compact(batch: Mapping[str, Tensor], kept: Tensor, pad_id: int) -> dict[str, Tensor]:
-    """The batch as if the tokens outside `kept` had never been in the text."""
+def _represent_without(step: Step, rows: Tensor, kept: Tensor) -> Tensor:
+    """Representations of these rows, as if the tokens outside `kept` had never been in them."""
+    assert step.embeddings is not None
     order = kept.argsort(dim=1, descending=True, stable=True)[:, : int(kept.sum(1).max())]
     padding = ~kept.gather(1, order)
-    return {
-        name: rows.gather(1, order).masked_fill(padding, pad_id if name == "input_ids" else 0)
-        for name, rows in batch.items()
+    fills = {"input_ids": step.tokenizer.pad_token_id}
+    batch = {
+        name: values[rows].gather(1, order).masked_fill(padding, fills.get(name, 0))
+        for name, values in step.batch.items()
     }
+    # A second look-up would cost a second gradient the size of the whole vocabulary.
+    places = rows[:, None] * step.embeddings.shape[1] + order
+    embeddings = torch.nn.functional.embedding(places, step.embeddings.flatten(0, 1))
+    with given_embeddings(step.model, embeddings):
+        return represent(step.model, batch)[1]

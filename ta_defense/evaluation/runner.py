@@ -14,8 +14,7 @@ import torch
 from textattack import Attack
 from textattack.shared import utils
 
-from ta_defense.attacks import attack_settings, attack_title, is_substitute
-from ta_defense.attacks.tasks import build_attack
+from ta_defense.attacks import attack_settings, attack_title, build_attack, is_substitute
 from ta_defense.data.examples import Example
 from ta_defense.environment import hardware, versions
 from ta_defense.evaluation.outcomes import Outcome, attack_example, example_seed

@@ -52,7 +52,7 @@ class Victim:
             for name, weights in sorted(self.wrapper.model.state_dict().items()):
                 if isinstance(weights, torch.Tensor) and not weights.is_quantized:
                     digest.update(name.encode())
-                    digest.update(weights.cpu().flatten().view(torch.uint8).numpy())
+                    digest.update(weights.cpu().flatten().view(torch.uint8).numpy().data)
         return digest.hexdigest()
 
 

@@ -1,7 +1,7 @@
 """What every architecture offers: logits, a sentence representation, and its embeddings."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -93,6 +93,11 @@ def tapped_embeddings(model: PreTrainedModel) -> Iterator[list[Tensor]]:
 
     with model.get_input_embeddings().register_forward_hook(tap):
         yield tapped
+
+
+def given_embeddings(model: PreTrainedModel, embeddings: Tensor) -> AbstractContextManager[Any]:
+    """Inside the block the model reads `embeddings` in place of those of its token ids."""
+    return model.get_input_embeddings().register_forward_hook(lambda *_: embeddings)
 
 
 @contextmanager

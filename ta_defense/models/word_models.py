@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 from transformers import PretrainedConfig, PreTrainedModel
 
+from ta_defense.models.bilstm import BiLSTM
 from ta_defense.models.interface import ClassifierOutput
 
 
@@ -83,27 +84,12 @@ class LSTMClassifier(WordModel):
 
     def __init__(self, config: LSTMConfig) -> None:
         super().__init__(config, 2 * config.hidden_size)
-        # Two one-way layers run on fused kernels, which a packed two-way layer cannot on a CPU.
-        self.onward = nn.LSTM(config.embedding_size, config.hidden_size, batch_first=True)
-        self.backward = nn.LSTM(config.embedding_size, config.hidden_size, batch_first=True)
+        self.lstm = BiLSTM(config.embedding_size, config.hidden_size)
         self.post_init()
 
     def summarise(self, vectors: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
-        mean = torch.cat(
-            [
-                self._mean_state(self.onward, vectors, mask),
-                self._mean_state(self.backward, vectors.flip(1), mask.flip(1)),
-            ],
-            dim=1,
-        )
+        mean = self.lstm(vectors, mask)
         return mean, mean
-
-    @staticmethod
-    def _mean_state(layer: nn.LSTM, vectors: Tensor, mask: Tensor) -> Tensor:
-        # Words move ahead of the padding, which then cannot reach their states.
-        order = mask.argsort(dim=1, descending=True, stable=True)
-        states, _ = layer(vectors.take_along_dim(order[..., None], 1))
-        return masked_mean(states, mask.gather(1, order))
 
 
 class CNNClassifier(WordModel):
@@ -126,4 +112,7 @@ class CNNClassifier(WordModel):
         return states.amax(1), masked_mean(states, mask)
 
 
-WORD_MODELS: dict[str, type[WordModel]] = {"lstm": LSTMClassifier, "cnn": CNNClassifier}
+WORD_MODELS: dict[str, type[LSTMClassifier | CNNClassifier]] = {
+    "lstm": LSTMClassifier,
+    "cnn": CNNClassifier,
+}

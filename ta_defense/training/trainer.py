@@ -3,10 +3,10 @@
 import logging
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import textattack
@@ -37,6 +37,7 @@ class DefenseTrainer(textattack.Trainer):
         defenses: applied to the loss in order.
         device: by default TextAttack's, which is a GPU where there is one.
         group_by_length: batch texts of like length together, which saves computing on padding.
+        schedule: `linear` is the stock warm-up and decay. `constant` has neither.
 
     Attributes:
         history: each epoch's mean loss, seconds and validation scores.
@@ -55,6 +56,7 @@ class DefenseTrainer(textattack.Trainer):
         defenses: Sequence[Defense] = (),
         device: str | torch.device | None = None,
         group_by_length: bool = False,
+        schedule: Literal["linear", "constant"] = "linear",
     ) -> None:
         super().__init__(
             model_wrapper, task_type, attack, train_dataset, eval_dataset, training_args
@@ -68,6 +70,7 @@ class DefenseTrainer(textattack.Trainer):
         self.defenses = [each.for_family(family_of(model_wrapper.model)) for each in defenses]
         self.device = pick_device(device or textattack.shared.utils.device)
         self.group_by_length = group_by_length
+        self.schedule = schedule
         self.history: list[dict[str, float]] = []
         self.best_epoch = 0
         self._best_score = -np.inf
@@ -107,6 +110,10 @@ class DefenseTrainer(textattack.Trainer):
         optimizer, scheduler = super().get_optimizer_and_scheduler(model, num_training_steps)
         for group in optimizer.param_groups:
             group["fused"] = self.device.type in ("cpu", "cuda")  # The same update, in one pass.
+        if self.schedule == "constant":
+            for group in optimizer.param_groups:
+                group["lr"] = group["initial_lr"]
+            return optimizer, None
         return optimizer, scheduler
 
     def get_train_dataloader(self, dataset: Any, adv_dataset: Any, batch_size: int) -> Any:
@@ -133,7 +140,8 @@ class DefenseTrainer(textattack.Trainer):
         inputs, targets, is_adversarial = batch
         encoded = encode(tokenizer, inputs, self.device)
         tapping = any(defense.needs_embeddings for defense in self.defenses)
-        with tapped_embeddings(model) if tapping else nullcontext([]) as embeddings:
+        with ExitStack() as stack:
+            embeddings = stack.enter_context(tapped_embeddings(model)) if tapping else []
             if self.defenses:
                 logits, representations = represent(model, encoded)
             else:

@@ -27,8 +27,9 @@ class ClassifierWrapper(ModelWrapper):
         *,
         device: str | torch.device | None = None,
     ) -> None:
-        given = isinstance(model, Predictor)
-        self.predictor: Predictor = model if given else Predictor(model, tokenizer, device=device)
+        if not isinstance(model, Predictor):
+            model = Predictor(model, tokenizer, device=device)
+        self.predictor = model
         use_nltk_data()  # TextAttack's own recipes look for WordNet and stop words.
 
     @property

@@ -1,0 +1,50 @@
+PYTHON ?= python3
+BIN := .venv/bin
+DEMO_EXAMPLES ?= 100
+
+.PHONY: demo test lint install resources lock
+
+demo: resources
+	$(BIN)/ta-defense train --recipe normal --out runs/demo-normal --overwrite
+	$(BIN)/ta-defense train --recipe siwcon --out runs/demo-siwcon --overwrite
+	$(BIN)/ta-defense eval runs/demo-normal runs/demo-siwcon --attacks all -n $(DEMO_EXAMPLES) --out results/demo
+
+test: resources .venv/reference/.installed
+	$(BIN)/pytest
+
+lint: install
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+install: .venv/.installed
+
+.venv/.installed: pyproject.toml requirements/dev.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --requirement requirements/dev.txt --editable '.[dev]'
+	touch $@
+
+# One test needs TensorFlow. It stays out of site-packages, where it would slow every import.
+.venv/reference/.installed: requirements/reference.txt | install
+	rm -rf .venv/reference
+	$(BIN)/pip install --quiet --no-deps --target .venv/reference --requirement $<
+	touch $@
+
+# conda-forge's copy of NLTK's data serves machines that cannot reach NLTK's own server.
+resources: install
+	@if command -v micromamba >/dev/null && ! $(BIN)/python -c \
+		'from ta_defense.resources.nltk_data import has_nltk_data; exit(not has_nltk_data())'; then \
+		scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && \
+		echo "Fetching NLTK's data from conda-forge" && \
+		micromamba create --yes --quiet --no-deps --channel conda-forge \
+			--root-prefix "$$scratch/root" --prefix "$$scratch/env" nltk_data && \
+		$(BIN)/ta-defense setup --resources portable --from "$$scratch/env/lib/nltk_data"; \
+	else \
+		$(BIN)/ta-defense setup --resources portable; \
+	fi
+
+# Pins what .venv holds now. PyTorch's build and its GPU libraries are left to each machine.
+lock:
+	{ echo '# The versions that development and CI use. Written by `make lock`.'; \
+	  $(BIN)/pip freeze --exclude-editable | grep -viE '^(nvidia-|cuda-|triton)' | sed 's/+.*//'; \
+	} > requirements/dev.txt

@@ -1,0 +1,121 @@
+"""Real parts at small size. `make test` prepares the portable resources first."""
+
+import csv
+import os
+
+import pytest
+import torch
+import transformers
+from click.testing import CliRunner
+
+import ta_defense
+from ta_defense.cli import main
+from ta_defense.data.splits import shuffled
+from ta_defense.resources import use_nltk_data
+from ta_defense.resources.hub import model_folder
+
+os.environ.pop("TA_DEFENSE_DATA", None)
+use_nltk_data()
+
+_TINY = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
+
+
+def write_csv(path, header, rows):
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows([header, *rows])
+    return path
+
+
+@pytest.fixture(scope="session")
+def mr():
+    return ta_defense.load_dataset("mr")
+
+
+@pytest.fixture(scope="session")
+def texts(mr):
+    return [example.input for example in shuffled(mr.splits["test"], 0)[:12]]
+
+
+@pytest.fixture(scope="session")
+def easy_file(tmp_path_factory):
+    """300 short reviews that any model learns in a few steps."""
+    things = ["film", "plot", "cast", "music", "ending", "script"]
+    openers = ["the", "honestly the", "i think the", "to me the", "in the end the"]
+    words = {
+        "good": ["great", "wonderful", "superb", "lovely", "excellent"],
+        "bad": ["awful", "terrible", "boring", "dreadful", "poor"],
+    }
+    rows = [
+        (f"{opener} {thing} was {word}", label)
+        for opener in openers
+        for thing in things
+        for label in words
+        for word in words[label]
+    ]
+    return write_csv(tmp_path_factory.mktemp("data") / "reviews.csv", ["text", "label"], rows)
+
+
+@pytest.fixture(scope="session")
+def encoders(tmp_path_factory):
+    """Folders of untrained, tiny encoders without heads, by architecture."""
+    root = tmp_path_factory.mktemp("encoders")
+    bert_vocabulary = model_folder("sentence-transformers/all-MiniLM-L6-v2")
+    reviews = [example.input for example in ta_defense.load_dataset("mr").splits["validation"]]
+    roberta = transformers.RobertaTokenizerFast(tokenizer_object=_roberta_pieces(reviews))
+    tokenizers = {
+        "bert": transformers.BertTokenizerFast.from_pretrained(bert_vocabulary),
+        "distilbert": transformers.DistilBertTokenizerFast(str(bert_vocabulary / "vocab.txt")),
+        "roberta": roberta,
+    }
+    for kind, tokenizer in tokenizers.items():
+        width = {"hidden_dim": 64} if kind == "distilbert" else {"intermediate_size": 64}
+        config = transformers.AutoConfig.for_model(
+            kind, vocab_size=len(tokenizer), pad_token_id=tokenizer.pad_token_id, **_TINY, **width
+        )
+        config.max_position_embeddings, tokenizer.model_max_length = 130, 128
+        config.initializer_range = 0.2  # Large enough that every input moves the output.
+        torch.manual_seed(0)
+        transformers.AutoModel.from_config(config).save_pretrained(root / kind)
+        tokenizer.save_pretrained(root / kind)
+    return {kind: root / kind for kind in tokenizers}
+
+
+def _roberta_pieces(texts):
+    from tokenizers import ByteLevelBPETokenizer, processors
+
+    pieces = ByteLevelBPETokenizer()
+    special = ["<s>", "<pad>", "</s>", "<unk>", "<mask>"]
+    pieces.train_from_iterator(texts, vocab_size=2000, special_tokens=special, show_progress=False)
+    pieces.post_processor = processors.RobertaProcessing(("</s>", 2), ("<s>", 0))
+    return pieces._tokenizer
+
+
+@pytest.fixture(scope="session")
+def runs(tmp_path_factory, easy_file, encoders):
+    """A SIWCon run of each model family, trained on the easy file."""
+    root = tmp_path_factory.mktemp("runs")
+    small = {"epochs": 3, "batch_size": 16, "learning_rate": 3e-3}
+    return {
+        name: ta_defense.train(
+            "siwcon", model=model, dataset=easy_file, out=root / name, settings=small
+        )
+        for name, model in {"lstm": "lstm", "cnn": "cnn", "bert": encoders["bert"]}.items()
+    }
+
+
+@pytest.fixture(params=["lstm", "cnn", "bert"])
+def run(request, runs):
+    return runs[request.param]
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch):
+    """Runs a command in an empty folder. An uncaught exception fails the test."""
+    monkeypatch.chdir(tmp_path)
+
+    def invoke(*arguments, **options):
+        return CliRunner().invoke(
+            main, list(map(str, arguments)), catch_exceptions=False, **options
+        )
+
+    return invoke

@@ -1,0 +1,50 @@
+"""TextAttack's own command line opens a run."""
+
+import csv
+import runpy
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import ta_defense
+from ta_defense.attacks import MAIN_ATTACKS
+from ta_defense.inference.run_folder import read_run
+
+
+def textattack(command, run, *arguments, cwd):
+    files = ["--model-from-file", run / "model.py", "--dataset-from-file", run / "dataset.py"]
+    program = Path(sys.executable).with_name("textattack")
+    done = subprocess.run(
+        [program, command, *files, *arguments], cwd=cwd, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("how", ["--recipe", "--attack-from-file"])
+def test_attack_opens_a_moved_run_on_the_rows_that_eval_samples(runs, tmp_path, how):
+    run = shutil.copytree(runs["lstm"], tmp_path / "it's a run")
+    attack = "deepwordbug" if how == "--recipe" else run / "attack_textbugger.py"
+    textattack("attack", run, how, attack, "-n", "3", "--log-to-csv", "log.csv", cwd=tmp_path)
+    with (tmp_path / "log.csv").open() as file:
+        logged = [
+            row["original_text"].replace("[[", "").replace("]]", "") for row in csv.DictReader(file)
+        ]
+    (row,) = ta_defense.evaluate(run, "deepwordbug", n=3, out=tmp_path)
+    ours = Path(row["record"]).with_suffix(".jsonl").read_text().splitlines()
+    assert len(logged) == 3 and all(text in line for text, line in zip(logged, ours, strict=True))
+
+
+def test_eval_gives_the_runs_test_accuracy(runs, tmp_path):
+    output = textattack("eval", runs["bert"], "-n", "-1", cwd=tmp_path)
+    assert f"Correct {round(30 * read_run(runs['bert']).test['accuracy'])}/30" in output
+
+
+def test_each_attack_file_builds_its_own_attack(runs):
+    model = runpy.run_path(str(runs["cnn"] / "model.py"))["model"]
+    for name in MAIN_ATTACKS:
+        attack = runpy.run_path(str(runs["cnn"] / f"attack_{name}.py"))["attack"](model)
+        assert str(attack) == str(ta_defense.build_attack(name, model))

@@ -1,0 +1,118 @@
+"""`DefenseTrainer` as a user of `textattack.Trainer` meets it."""
+
+import copy
+
+import pytest
+import textattack
+import torch
+import transformers
+from textattack.models.wrappers import HuggingFaceModelWrapper
+
+import ta_defense
+from ta_defense import DefenseTrainer, SIWCon
+
+
+@pytest.fixture
+def wrapper(encoders):
+    torch.manual_seed(0)
+    no_dropout = {"hidden_dropout_prob": 0.0, "attention_probs_dropout_prob": 0.0}
+    return HuggingFaceModelWrapper(
+        transformers.AutoModelForSequenceClassification.from_pretrained(
+            encoders["bert"], **no_dropout
+        ),
+        transformers.AutoTokenizer.from_pretrained(encoders["bert"]),
+    )
+
+
+@pytest.fixture
+def arguments(easy_file, tmp_path):
+    rows = [(e.input, e.label) for e in ta_defense.load_dataset(easy_file).splits["all"]]
+
+    def build(**changes):
+        settings = {"num_epochs": 1, "learning_rate": 3e-3, "num_warmup_steps": 2} | changes
+        return {
+            "train_dataset": textattack.datasets.Dataset(rows[:240]),
+            "eval_dataset": textattack.datasets.Dataset(rows[240:]),
+            "training_args": textattack.TrainingArgs(output_dir=str(tmp_path), **settings),
+        }
+
+    return build
+
+
+def logits_of(wrapper, texts):
+    return torch.from_numpy(ta_defense.Predictor(wrapper.model, wrapper.tokenizer).logits(texts))
+
+
+@pytest.mark.filterwarnings("ignore:.*pin_memory")
+@pytest.mark.parametrize("accumulation", [1, 2])
+def test_with_no_defense_it_learns_what_the_stock_trainer_does(
+    wrapper, arguments, texts, accumulation
+):
+    stock, untrained = copy.deepcopy(wrapper), logits_of(wrapper, texts)
+    settings = {"gradient_accumulation_steps": accumulation}
+    textattack.Trainer(stock, "classification", None, **arguments(**settings)).train()
+    DefenseTrainer(wrapper, "classification", None, **arguments(**settings)).train()
+    torch.testing.assert_close(
+        logits_of(wrapper, texts), logits_of(stock, texts), atol=2e-3, rtol=0
+    )
+    assert (logits_of(wrapper, texts) - untrained).abs().max() > 0.5
+
+
+def test_a_defense_changes_what_is_learnt_and_it_still_learns(wrapper, arguments, texts):
+    plain = copy.deepcopy(wrapper)
+    DefenseTrainer(plain, **arguments(num_epochs=3)).train()
+    trainer = DefenseTrainer(wrapper, **arguments(num_epochs=3), defenses=[SIWCon(alpha=0.5)])
+    trainer.train()
+    assert trainer.evaluate() > 0.9
+    assert (logits_of(wrapper, texts) - logits_of(plain, texts)).abs().max() > 0.05
+
+
+def test_it_ends_on_the_best_epoch_not_the_last(wrapper, arguments):
+    class Sabotage(ta_defense.Defense):
+        def loss(self, step, loss):
+            return -loss if len(trainer.history) >= 2 else loss
+
+    trainer = DefenseTrainer(
+        wrapper, **arguments(num_epochs=4), defenses=[Sabotage()], schedule="constant"
+    )
+    trainer.train()
+    accuracies = [epoch["accuracy"] for epoch in trainer.history]
+    assert accuracies[-1] < max(accuracies) == accuracies[trainer.best_epoch - 1]
+    assert trainer.evaluate() == max(accuracies)
+
+
+def test_the_stock_attack_argument_still_adds_adversarial_examples(runs, arguments):
+    seen = []
+
+    class Counting(ta_defense.Defense):
+        def loss(self, step, loss):
+            seen.append(int(step.is_adversarial.sum()))
+            return loss
+
+    wrapper = ta_defense.load(runs["lstm"])
+    DefenseTrainer(
+        wrapper,
+        attack=ta_defense.build_attack("deepwordbug", wrapper),
+        **arguments(num_clean_epochs=0, num_train_adv_examples=3),
+        defenses=[SIWCon(), Counting()],
+    ).train()
+    assert sum(seen) == 3
+
+
+def test_training_leaves_textattacks_globals_as_they_were(wrapper, arguments):
+    def state():
+        logger = textattack.shared.logger
+        levels = [handler.level for handler in logger.handlers]
+        return textattack.shared.utils.device, textattack.trainer.tqdm, levels
+
+    before = state()
+    DefenseTrainer(wrapper, **arguments(), device="cpu").train()
+    assert state() == before
+
+
+def test_length_grouping_visits_every_row_once(wrapper, arguments):
+    trainer = DefenseTrainer(wrapper, **arguments(), group_by_length=True)
+    batches = [texts for texts, *_ in trainer.get_train_dataloader(trainer.train_dataset, None, 7)]
+    expected = sorted(row["text"] for row, _ in trainer.train_dataset[:])
+    assert sorted(text for batch in batches for text in batch) == expected
+    assert all(max(map(len, batch)) - min(map(len, batch)) <= 5 for batch in batches)
