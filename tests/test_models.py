@@ -28,10 +28,10 @@ def test_our_lstm_layer_equals_pytorchs():
         getattr(theirs, f"bias_hh_{suffix}").data.zero_()
     vectors = torch.randn(4, 5, 6)
     mask = torch.tensor([[1, 1, 0, 0, 0], [1, 1, 1, 1, 1], [0, 0, 1, 1, 1], [0] * 5]).bool()
-    means = ours(vectors, mask)
+    states = ours(vectors, mask)
     for row in range(3):
-        torch.testing.assert_close(means[row], theirs(vectors[row, mask[row]])[0].mean(0))
-    assert not means[3].any()
+        torch.testing.assert_close(states[row, mask[row]], theirs(vectors[row, mask[row]])[0])
+    assert not states[~mask].any()
 
 
 def test_padding_and_batch_order_never_change_a_prediction(run, texts):

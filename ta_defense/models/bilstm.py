@@ -24,7 +24,7 @@ class BiLSTM(nn.Module):
         self.bias = parameter(1)
 
     def forward(self, vectors: Tensor, mask: Tensor) -> Tensor:
-        """The mean state (batch, 2 * hidden) over each text's words; zeros if it has none."""
+        """Each word's two states (batch, length, 2 * hidden), and zeros for padding."""
         batch, padded, _ = vectors.shape
         lengths = mask.sum(1)
         longest_first = lengths.argsort(descending=True, stable=True)
@@ -32,8 +32,8 @@ class BiLSTM(nn.Module):
         steps, places = reading.nonzero(as_tuple=True)
         rows = longest_first[places]
         positions = mask.argsort(dim=1, descending=True, stable=True)  # Of words, then padding.
-        both_ways = positions[rows, torch.stack([steps, lengths[rows] - 1 - steps])]
-        words = nn.functional.embedding(rows * padded + both_ways, vectors.flatten(0, 1))
+        at = rows * padded + positions[rows, torch.stack([steps, lengths[rows] - 1 - steps])]
+        words = nn.functional.embedding(at, vectors.flatten(0, 1))
         inflow = torch.baddbmm(self.bias, words, self.from_input)
 
         state = cell = vectors.new_zeros(2, batch, self.hidden)
@@ -46,5 +46,8 @@ class BiLSTM(nn.Module):
             cell = torch.addcmul(keep * cell, admit, candidate.tanh())
             state = emit * cell.tanh()
             states.append(state)
-        sums = vectors.new_zeros(2, batch, self.hidden).index_add(1, rows, torch.cat(states, 1))
-        return sums.transpose(0, 1).flatten(1) / lengths.clamp(min=1)[:, None]
+        # A state's place is its word's, on its own direction's half of the width.
+        halves = 2 * at + torch.arange(2, device=at.device)[:, None]
+        placed = vectors.new_zeros(2 * batch * padded, self.hidden)
+        placed = placed.index_copy(0, halves.flatten(), torch.cat(states, dim=1).flatten(0, 1))
+        return placed.view(batch, padded, 2 * self.hidden)

@@ -8,6 +8,7 @@ from transformers import PretrainedConfig, PreTrainedModel
 
 from ta_defense.models.bilstm import BiLSTM
 from ta_defense.models.interface import ClassifierOutput
+from ta_defense.models.pooling import masked_max, masked_mean
 
 
 class WordModelConfig(PretrainedConfig):
@@ -35,7 +36,10 @@ class CNNConfig(WordModelConfig):
 
 
 class WordModel(PreTrainedModel):
-    """Embeds words, lets a subclass turn them into a sentence vector, and classifies that."""
+    """Embeds words, lets a subclass read them, and classifies the maximum of each feature.
+
+    The sentence representation is the mean of the same states.
+    """
 
     def __init__(self, config: WordModelConfig, width: int) -> None:
         super().__init__(config)
@@ -49,8 +53,8 @@ class WordModel(PreTrainedModel):
     def _init_weights(self, module: nn.Module) -> None:
         """Keep PyTorch's own initial values."""
 
-    def summarise(self, vectors: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
-        """The classifier's input and the representation, from zero-padded word vectors."""
+    def read(self, vectors: Tensor, mask: Tensor) -> Tensor:
+        """A state for each position (batch, length, width), from zero-padded word vectors."""
         raise NotImplementedError
 
     def forward(
@@ -69,13 +73,9 @@ class WordModel(PreTrainedModel):
         vectors, mask = inputs_embeds, attention_mask.bool()
         if vectors.shape[1] == 0:
             vectors, mask = nn.functional.pad(vectors, (0, 0, 0, 1)), mask.new_zeros(len(mask), 1)
-        features, representation = self.summarise(vectors * mask[..., None], mask)
-        return ClassifierOutput(self.classifier(self.dropout(features)), representation)
-
-
-def masked_mean(states: Tensor, mask: Tensor) -> Tensor:
-    """The mean of (batch, length, width) over real tokens; zeros for a text that has none."""
-    return (states * mask[..., None]).sum(1) / mask.sum(1, keepdim=True).clamp(min=1)
+        states = self.read(vectors * mask[..., None], mask)
+        logits = self.classifier(self.dropout(masked_max(states, mask)))
+        return ClassifierOutput(logits, masked_mean(states, mask))
 
 
 class LSTMClassifier(WordModel):
@@ -87,9 +87,8 @@ class LSTMClassifier(WordModel):
         self.lstm = BiLSTM(config.embedding_size, config.hidden_size)
         self.post_init()
 
-    def summarise(self, vectors: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
-        mean = self.lstm(vectors, mask)
-        return mean, mean
+    def read(self, vectors: Tensor, mask: Tensor) -> Tensor:
+        return self.lstm(vectors, mask)
 
 
 class CNNClassifier(WordModel):
@@ -105,11 +104,10 @@ class CNNClassifier(WordModel):
         )
         self.post_init()
 
-    def summarise(self, vectors: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+    def read(self, vectors: Tensor, mask: Tensor) -> Tensor:
         length = mask.shape[1]
         maps = [convolve(vectors.transpose(1, 2))[..., :length] for convolve in self.filters]
-        states = torch.cat(maps, dim=1).transpose(1, 2).relu() * mask[..., None]
-        return states.amax(1), masked_mean(states, mask)
+        return torch.cat(maps, dim=1).transpose(1, 2).relu()
 
 
 WORD_MODELS: dict[str, type[LSTMClassifier | CNNClassifier]] = {
