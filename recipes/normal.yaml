@@ -8,22 +8,23 @@ batch_size: 32
 warmup: 0.1
 weight_decay: 0
 max_length: 512
-group_by_length: true
+group_by_length: false
 for_models:
   # The learning rates of the three families are those of Zhan et al. (2023).
   lstm:
     learning_rate: 1.0e-3
     schedule: constant
-    epochs: 4
+    epochs: 3
   cnn:
     learning_rate: 1.0e-3
     schedule: constant
-    epochs: 4
+    epochs: 3
     word_model: {hidden_size: 100, dropout: 0.5}
   transformer:
     learning_rate: 3.0e-5
     schedule: linear
     epochs: 3
+    group_by_length: true
   sentence-transformers/all-MiniLM-L6-v2:
     learning_rate: 1.0e-4
     epochs: 2

@@ -1,12 +1,12 @@
 """Real parts at small size. `make test` prepares the portable resources first."""
 
-import csv
 import os
 
 import pytest
 import torch
 import transformers
 from click.testing import CliRunner
+from support import write_csv
 
 import ta_defense
 from ta_defense.cli import main
@@ -18,12 +18,6 @@ os.environ.pop("TA_DEFENSE_DATA", None)
 use_nltk_data()
 
 _TINY = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
-
-
-def write_csv(path, header, rows):
-    with path.open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file).writerows([header, *rows])
-    return path
 
 
 @pytest.fixture(scope="session")
@@ -73,7 +67,7 @@ def encoders(tmp_path_factory):
             kind, vocab_size=len(tokenizer), pad_token_id=tokenizer.pad_token_id, **_TINY, **width
         )
         config.max_position_embeddings, tokenizer.model_max_length = 130, 128
-        config.initializer_range = 0.2  # Large enough that every input moves the output.
+        config.initializer_range = 0.05  # Large enough that every input moves the output.
         torch.manual_seed(0)
         transformers.AutoModel.from_config(config).save_pretrained(root / kind)
         tokenizer.save_pretrained(root / kind)
@@ -94,7 +88,7 @@ def _roberta_pieces(texts):
 def runs(tmp_path_factory, easy_file, encoders):
     """A SIWCon run of each model family, trained on the easy file."""
     root = tmp_path_factory.mktemp("runs")
-    small = {"epochs": 3, "batch_size": 16, "learning_rate": 3e-3}
+    small = {"epochs": 4, "batch_size": 8, "learning_rate": 3e-3}
     return {
         name: ta_defense.train(
             "siwcon", model=model, dataset=easy_file, out=root / name, settings=small

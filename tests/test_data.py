@@ -6,7 +6,7 @@ from collections import Counter
 import datasets
 import pandas as pd
 import pytest
-from conftest import write_csv
+from support import write_csv
 
 from ta_defense import InputError, load_dataset
 from ta_defense.data.labels import match_labels

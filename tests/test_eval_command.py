@@ -6,7 +6,7 @@ import socket
 from pathlib import Path
 
 import pytest
-from conftest import write_csv
+from support import evaluated, log_of, write_csv
 from textattack.attack_recipes import DeepWordBugGao2018
 from textattack.attack_results import FailedAttackResult, SuccessfulAttackResult
 from textattack.metrics import AttackQueries, AttackSuccessRate
@@ -19,17 +19,6 @@ from ta_defense.evaluation.outcomes import example_seed, share_changed
 from ta_defense.inference.run_folder import read_run
 
 AS_SENTIMENT = ("--label-map", "negative=bad,positive=good")
-
-
-def log_of(row):
-    lines = Path(row["record"]).with_suffix(".jsonl").read_text().splitlines()
-    return [line for line in map(json.loads, lines) if line["attack"] == row["attack"]]
-
-
-def evaluated(cli, *arguments):
-    result = cli("eval", "--json", *arguments)
-    assert result.exit_code == 0, result.stderr
-    return json.loads(result.stdout)
 
 
 def test_all_five_attacks_run_offline_on_every_run(cli, runs, monkeypatch):

@@ -3,25 +3,14 @@
 import csv
 import runpy
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
+from support import textattack
 
 import ta_defense
 from ta_defense.attacks import MAIN_ATTACKS
 from ta_defense.inference.run_folder import read_run
-
-
-def textattack(command, run, *arguments, cwd):
-    files = ["--model-from-file", run / "model.py", "--dataset-from-file", run / "dataset.py"]
-    program = Path(sys.executable).with_name("textattack")
-    done = subprocess.run(
-        [program, command, *files, *arguments], cwd=cwd, capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stderr
-    return done.stdout + done.stderr
 
 
 @pytest.mark.parametrize("how", ["--recipe", "--attack-from-file"])

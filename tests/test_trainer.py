@@ -110,9 +110,17 @@ def test_training_leaves_textattacks_globals_as_they_were(wrapper, arguments):
     assert state() == before
 
 
-def test_length_grouping_visits_every_row_once(wrapper, arguments):
-    trainer = DefenseTrainer(wrapper, **arguments(), group_by_length=True)
-    batches = [texts for texts, *_ in trainer.get_train_dataloader(trainer.train_dataset, None, 7)]
-    expected = sorted(row["text"] for row, _ in trainer.train_dataset[:])
-    assert sorted(text for batch in batches for text in batch) == expected
-    assert all(max(map(len, batch)) - min(map(len, batch)) <= 5 for batch in batches)
+def test_length_grouping_visits_every_row_once_with_less_padding(wrapper, arguments):
+    padding = {}
+    for grouped in (False, True):
+        torch.manual_seed(0)
+        trainer = DefenseTrainer(wrapper, **arguments(), group_by_length=grouped)
+        batches = [
+            texts for texts, *_ in trainer.get_train_dataloader(trainer.train_dataset, None, 7)
+        ]
+        expected = sorted(row["text"] for row, _ in trainer.train_dataset[:])
+        assert sorted(text for batch in batches for text in batch) == expected
+        padding[grouped] = sum(
+            max(map(len, batch)) - len(text) for batch in batches for text in batch
+        )
+    assert padding[True] < padding[False] / 3

@@ -19,7 +19,6 @@ from ta_defense.inference.predictor import Predictor
 from ta_defense.inference.run_folder import RUN_FILE, Run, TrainingData, is_run, read_run
 from ta_defense.models.building import from_checkpoint, new_word_model
 from ta_defense.models.interface import count_truncated, family_of, labels_of, token_limit
-from ta_defense.models.loading import pick_device
 from ta_defense.progress import say
 from ta_defense.recipe import Recipe
 from ta_defense.resources import WordVectors
@@ -40,8 +39,8 @@ class Plan:
     label_map: dict[str, str]
 
 
-def fit(plan: Plan, folder: Path, device_name: str | None) -> None:
-    recipe, data, device = plan.recipe, plan.data, pick_device(device_name)
+def fit(plan: Plan, folder: Path, device: torch.device) -> None:
+    recipe, data = plan.recipe, plan.data
     rows = {job: plan.partition.rows(data, job)[1] for job in ("train", "validation", "test")}
     available = len(rows["train"])
     if recipe.train_rows and recipe.train_rows < available:

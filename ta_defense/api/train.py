@@ -68,10 +68,12 @@ def train(
     )
 
     from ta_defense.api.fitting import Plan, fit
+    from ta_defense.models.loading import pick_device
 
+    where = pick_device(device)
     plan = Plan(resolved, defenses, start, data, jobs, dict(reading), dict(label_map or {}))
     with staged_folder(folder) as stage:
-        fit(plan, stage, device)
+        fit(plan, stage, where)
         _check_destination(folder, overwrite)  # Another run may have finished there meanwhile.
     say(f"Saved the run in {folder}")
     return folder

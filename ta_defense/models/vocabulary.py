@@ -16,6 +16,8 @@ _WORD_OR_MARK = Regex(r"\w+(?:'\w+)*|[^\w\s]")
 # Words that training never saw still have useful vectors; all 400,000 of GloVe's are too many.
 _MOST_UNSEEN_WORDS = 50_000
 _LEAST_COUNT_WITHOUT_VECTOR = 2
+# The standard deviation that any vectors are scaled to. At word2vec's own, 0.06, learning is slow.
+_SPREAD = 0.3
 
 
 def _tokenizer_for(words: Sequence[str]) -> Tokenizer:
@@ -47,12 +49,13 @@ def word_vocabulary(
         if word not in known and count >= _LEAST_COUNT_WITHOUT_VECTOR
     ]
     vectors = torch.tensor(known_vectors[[known[word] for word in with_vectors]])
+    vectors *= _SPREAD / vectors.std()
     width = vectors.shape[1]
     embeddings = torch.cat(
         [
             torch.zeros(len(_SPECIAL), width),
             vectors,
-            torch.randn(len(without), width) * vectors.std(),
+            torch.randn(len(without), width) * _SPREAD,
         ]
     )
     tokenizer = PreTrainedTokenizerFast(

@@ -96,6 +96,9 @@ class DefenseTrainer(textattack.Trainer):
         with ExitStack() as stack:
             stack.enter_context(replaced(textattack.shared.utils, "device", self.device))
             stack.enter_context(replaced(textattack.trainer, "tqdm", no_bar))
+            if self.train_dataset:  # The stock loop adds a tuple to these, by default a list.
+                columns = tuple(self.train_dataset.input_columns)
+                stack.enter_context(replaced(self.train_dataset, "input_columns", columns))
             for console in logger.handlers:
                 stack.enter_context(replaced(console, "level", logging.WARNING))
             consoles = len(logger.handlers)

@@ -1,0 +1,34 @@
+"""Helpers that several test files use."""
+
+import csv
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+
+def write_csv(path, header, rows):
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows([header, *rows])
+    return path
+
+
+def log_of(row):
+    lines = Path(row["record"]).with_suffix(".jsonl").read_text().splitlines()
+    return [line for line in map(json.loads, lines) if line["attack"] == row["attack"]]
+
+
+def evaluated(cli, *arguments):
+    result = cli("eval", "--json", *arguments)
+    assert result.exit_code == 0, result.stderr
+    return json.loads(result.stdout)
+
+
+def textattack(command, run, *arguments, cwd):
+    files = ["--model-from-file", run / "model.py", "--dataset-from-file", run / "dataset.py"]
+    program = Path(sys.executable).with_name("textattack")
+    done = subprocess.run(
+        [program, command, *files, *arguments], cwd=cwd, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout + done.stderr
