@@ -14,12 +14,12 @@ for_models:
   lstm:
     learning_rate: 1.0e-3
     schedule: constant
-    epochs: 3
+    epochs: 4
   cnn:
     learning_rate: 1.0e-3
     schedule: constant
-    epochs: 3
-    word_model: {hidden_size: 100, dropout: 0.5}
+    epochs: 4
+    word_model: {hidden_size: 100}
   transformer:
     learning_rate: 3.0e-5
     schedule: linear

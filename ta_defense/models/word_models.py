@@ -17,7 +17,7 @@ class WordModelConfig(PretrainedConfig):
         vocab_size: int = 3,
         embedding_size: int = 300,
         hidden_size: int = 150,
-        dropout: float = 0.3,
+        dropout: float = 0.2,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -54,7 +54,7 @@ class WordModel(PreTrainedModel):
         """Keep PyTorch's own initial values."""
 
     def read(self, vectors: Tensor, mask: Tensor) -> Tensor:
-        """A state for each position (batch, length, width), from zero-padded word vectors."""
+        """A state for each position (batch, length, width), whatever the padding holds."""
         raise NotImplementedError
 
     def forward(
@@ -73,7 +73,7 @@ class WordModel(PreTrainedModel):
         vectors, mask = inputs_embeds, attention_mask.bool()
         if vectors.shape[1] == 0:
             vectors, mask = nn.functional.pad(vectors, (0, 0, 0, 1)), mask.new_zeros(len(mask), 1)
-        states = self.read(vectors * mask[..., None], mask)
+        states = self.read(self.dropout(vectors), mask)
         logits = self.classifier(self.dropout(masked_max(states, mask)))
         return ClassifierOutput(logits, masked_mean(states, mask))
 
@@ -105,8 +105,8 @@ class CNNClassifier(WordModel):
         self.post_init()
 
     def read(self, vectors: Tensor, mask: Tensor) -> Tensor:
-        length = mask.shape[1]
-        maps = [convolve(vectors.transpose(1, 2))[..., :length] for convolve in self.filters]
+        length, channels = mask.shape[1], (vectors * mask[..., None]).transpose(1, 2)
+        maps = [convolve(channels)[..., :length] for convolve in self.filters]
         return torch.cat(maps, dim=1).transpose(1, 2).relu()
 
 
