@@ -32,6 +32,8 @@ def figures(recipe: str, seed: int, arguments: argparse.Namespace) -> dict[str, 
     if arguments.split == "validation":
         scores = {metric: run.epochs[run.best_epoch - 1][metric] for metric in scores}
     if arguments.attacks:
+        if arguments.split == run.data.partition.borrowed.get("test") != "test":
+            raise SystemExit("This dataset's validation split serves as test: do not tune on it.")
         rows = ta_defense.evaluate(
             folder, arguments.attacks, split=arguments.split, n=arguments.n, out=arguments.out
         )

@@ -1,5 +1,6 @@
 """The recipe schema, and how recipe files and settings are layered into one recipe."""
 
+import difflib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
@@ -12,6 +13,7 @@ from ta_defense.formats import check_version
 
 FORMAT_VERSION = 1
 WORD_FAMILIES = ("lstm", "cnn")
+_FAMILIES = (*WORD_FAMILIES, "transformer")
 _BASE = "normal"
 _PACKAGE = Path(__file__).parent
 # A wheel carries the recipes inside the package; a checkout has them beside it.
@@ -59,7 +61,13 @@ _SECTIONS: dict[str, type[_Settings]] = {"word_model": WordModelSettings}
 
 
 def family_named(model: str) -> str:
-    return model if model in WORD_FAMILIES else "transformer"
+    """The family of `lstm`, `cnn`, a run of either, or any other model."""
+    config = Path(model, "config.json")
+    saved = config.read_bytes() if config.is_file() else b""
+    for family in WORD_FAMILIES:
+        if model == family or f'"ta-defense-{family}"'.encode() in saved:
+            return family
+    return "transformer"
 
 
 def shipped_recipes() -> dict[str, str]:
@@ -79,7 +87,8 @@ def read_layers(recipe: str | Path) -> list[Layer]:
 
 
 def defense_names(layers: list[Layer]) -> list[str]:
-    return list(dict.fromkeys(name for layer in layers for name in layer.get("defenses", {})))
+    parts = [part for layer in layers for part in (layer, *layer.get("for_models", {}).values())]
+    return list(dict.fromkeys(str(name) for part in parts for name in part.get("defenses", {})))
 
 
 def settings_layer(settings: Mapping[str, Any], defense_settings: Mapping[str, list[str]]) -> Layer:
@@ -146,10 +155,18 @@ def _read(path: Path) -> Layer:
     if not isinstance(layer, dict):
         raise InputError(f"The recipe {path} must be lines of `setting: value`.")
     check_version(layer.get("format_version", FORMAT_VERSION), FORMAT_VERSION, path)
+    _check_nesting(layer, path)
+    for model, particular in layer.get("for_models", {}).items():
+        _check_nesting(particular, path)
+        if model not in _FAMILIES and difflib.get_close_matches(str(model), _FAMILIES):
+            raise unknown("model family", str(model), _FAMILIES)
+    return {"name": path.stem, **layer}
+
+
+def _check_nesting(layer: Layer, path: Path) -> None:
     for key in ("defenses", "for_models", *_SECTIONS):
         section = layer.get(key, {})
         nested = key not in _SECTIONS and isinstance(section, dict)
         if not all(isinstance(s, dict) for s in (section.values() if nested else [section])):
             shape = "setting: value" if key in _SECTIONS else "name: {setting: value}"
             raise InputError(f"In {path}, write `{key}` as indented lines of `{shape}`.")
-    return {"name": path.stem, **layer}

@@ -15,6 +15,7 @@ from ta_defense.resources import use_nltk_data
 from ta_defense.resources.hub import model_folder
 
 os.environ.pop("TA_DEFENSE_DATA", None)
+os.environ["CUDA_VISIBLE_DEVICES"] = ""  # The tests' own tensors and tolerances are the CPU's.
 use_nltk_data()
 
 _TINY = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}

@@ -17,6 +17,7 @@ import ta_defense
 from ta_defense.evaluation import victims
 from ta_defense.evaluation.outcomes import example_seed, share_changed
 from ta_defense.inference.run_folder import read_run
+from ta_defense.inference.search import SearchPredictor
 
 AS_SENTIMENT = ("--label-map", "negative=bad,positive=good")
 
@@ -87,14 +88,62 @@ def test_an_examples_result_does_not_depend_on_its_company(cli, runs):
     assert log_of(few) == log_of(many)[:5] != log_of(other)
 
 
-def test_verdicts_of_a_bfloat16_search_hold_in_float32(cli, runs, monkeypatch):
+def test_verdicts_are_float32_even_if_the_bfloat16_search_goes_wrong(cli, runs, monkeypatch):
+    def wrong_on_long_texts(self, rows):
+        outputs = honest(self, rows)
+        probes = [self.tokenizer.unk_token_id not in ids and len(ids) > 9 for ids, _ in rows]
+        outputs[probes] = outputs[probes, ::-1]
+        flipped.extend(probes)
+        return outputs
+
+    honest, flipped = SearchPredictor._run_reduced, []
     monkeypatch.setattr(victims, "fast_bfloat16", lambda _: True)
-    (row,) = evaluated(cli, runs["bert"], "--attacks", "deepwordbug", "-n", 12)
-    assert json.loads(Path(row["record"]).read_text())["precision"] == "bf16"
-    predictor = ta_defense.Predictor(runs["bert"])
-    attacked = [entry for entry in log_of(row) if entry["perturbed"]]
-    held = [predictor.logits(e["perturbed"]).argmax() == e["label"] for e in attacked]
-    assert held and held == [entry["verdict"] == "survived" for entry in attacked]
+    monkeypatch.setattr(SearchPredictor, "_run_reduced", wrong_on_long_texts)
+    (row,) = evaluated(cli, runs["bert"], "--attacks", "deepwordbug")
+    assert json.loads(Path(row["record"]).read_text())["precision"] == "bf16" and any(flipped)
+    predictor, log = ta_defense.Predictor(runs["bert"]), log_of(row)
+    for entry in log:
+        before, after = (
+            predictor.logits(texts).argmax() == entry["label"]
+            for texts in (entry["original"], entry["perturbed"] or entry["original"])
+        )
+        assert entry["verdict"] == (
+            "survived" if after else "broken" if before else "misclassified"
+        )
+
+
+def test_rows_from_training_and_guessed_labels_are_pointed_out(cli, runs, easy_file):
+    lines = easy_file.read_text().splitlines()
+    held_out = {i for ids in read_run(runs["lstm"]).data.partition.held_out.values() for i in ids}
+    Path("some.csv").write_text("\n".join(lines[:21]).replace(",good", ",1").replace(",bad", ",0"))
+    table = cli("eval", runs["lstm"], "--dataset", "some.csv", "--attacks", "deepwordbug").stdout
+    assert f"{len(set(range(20)) - held_out)} of the 20 rows are in its training data" in table
+    assert "paired by position (0=bad, 1=good)" in table
+
+
+def test_a_label_map_is_remembered_and_spares_models_that_need_none(cli, runs, easy_file):
+    start = shutil.copytree(runs["cnn"], Path("start"))
+    config = json.loads((start / "config.json").read_text())
+    config |= {"id2label": {"0": "NO", "1": "YES"}, "label2id": {"NO": 0, "YES": 1}}
+    (start / "config.json").write_text(json.dumps(config))
+    data, mapping = ("--dataset", easy_file), ("--label-map", "bad=no,good=yes")
+    cli(
+        "train",
+        "--recipe",
+        "normal",
+        "--model",
+        start,
+        *data,
+        *mapping,
+        "--set",
+        "epochs=1",
+        "--out",
+        "new",
+    )
+    assert "schedule: constant" in Path("new/recipe.yaml").read_text()  # A TextCNN's setting.
+    quick = ("--attacks", "deepwordbug", "-n", 5, *data)
+    rows = evaluated(cli, "new", *quick) + evaluated(cli, "new", runs["cnn"], *quick, *mapping)
+    assert [row["clean_accuracy"] for row in rows] == [1, 1, 1]
 
 
 def test_every_model_gets_the_rows_that_a_run_held_out(cli, runs, easy_file):
@@ -111,12 +160,14 @@ def test_every_model_gets_the_rows_that_a_run_held_out(cli, runs, easy_file):
 def test_moved_data_can_be_pointed_to_and_changed_data_is_refused(
     cli, runs, easy_file, monkeypatch
 ):
+    run = shutil.copytree(runs["lstm"], Path("run"))
+    (run / "run.json").write_text((run / "run.json").read_text().replace("reviews.csv", "gone.csv"))
     copy = shutil.copy(easy_file, "moved.csv")
     monkeypatch.setenv("TA_DEFENSE_DATASET", copy)
-    assert evaluated(cli, runs["lstm"], "--attacks", "deepwordbug", "-n", 2)[0]["dataset"] == copy
+    assert evaluated(cli, run, "--attacks", "deepwordbug", "-n", 2)[0]["dataset"] == copy
     Path(copy).write_text(easy_file.read_text().replace("great", "grand"))
-    result = cli("eval", runs["lstm"])
-    assert result.exit_code == 2 and "not the data that the run was trained on" in result.stderr
+    result = cli("eval", run)
+    assert result.exit_code == 2 and "TA_DEFENSE_DATASET" in result.stderr
 
 
 KEYWORD_MODEL = """

@@ -45,6 +45,19 @@ def test_padding_and_batch_order_never_change_a_prediction(run, texts):
     np.testing.assert_allclose(together, alone[order], atol=1e-5)
 
 
+@pytest.mark.parametrize("kind", ["xlnet", "gpt2"])
+def test_padding_does_not_reach_a_model_that_reads_its_last_token(encoders, texts, kind):
+    side = "left" if kind == "xlnet" else "right"
+    tokenizer = transformers.AutoTokenizer.from_pretrained(encoders["bert"], padding_side=side)
+    width = {"d_model": 8} if kind == "xlnet" else {"n_embd": 8}
+    config = transformers.AutoConfig.for_model(
+        kind, vocab_size=len(tokenizer), n_layer=1, n_head=2, **width
+    )
+    model = transformers.AutoModelForSequenceClassification.from_config(config).eval()
+    alone = torch.cat([model(**tokenizer(text, return_tensors="pt")).logits for text in texts])
+    np.testing.assert_allclose(Predictor(model, tokenizer).logits(texts), alone.detach(), atol=1e-6)
+
+
 def test_every_model_takes_embeddings_in_place_of_ids(run, texts):
     predictor = Predictor(run)
     batch = predictor.tokenizer(texts, padding=True, return_tensors="pt")

@@ -148,6 +148,16 @@ def test_the_objective_equals_that_of_views_written_out_as_text(run):
     assert loss.item() == pytest.approx(expected, rel=1e-6)
 
 
+def test_adversarial_rows_are_left_out(runs):
+    clean, zero = ["so dull", "great film"], torch.tensor(0.0)  # Too short for random views.
+    mixed = step_of(runs["lstm"], [*clean, "the plot was awful and the cast was poor"])
+    mixed.is_adversarial[2] = True
+    defense = SIWCon(alpha=1, temperature=0.5)
+    torch.testing.assert_close(
+        defense.loss(mixed, zero), defense.loss(step_of(runs["lstm"], clean), zero)
+    )
+
+
 def test_defaults_are_the_papers_for_each_family_unless_set():
     filled = {f: SIWCon().for_family(f) for f in ("lstm", "cnn", "transformer")}
     assert {f: (d.alpha, d.temperature) for f, d in filled.items()} == {

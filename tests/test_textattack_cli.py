@@ -13,11 +13,11 @@ from ta_defense.attacks import MAIN_ATTACKS
 from ta_defense.inference.run_folder import read_run
 
 
-@pytest.mark.parametrize("how", ["--recipe", "--attack-from-file"])
-def test_attack_opens_a_moved_run_on_the_rows_that_eval_samples(runs, tmp_path, how):
+@pytest.mark.parametrize("attack", ["deepwordbug", "pwws", "attack_textbugger.py"])
+def test_attack_opens_a_moved_run_on_the_rows_that_eval_samples(runs, tmp_path, attack):
     run = shutil.copytree(runs["lstm"], tmp_path / "it's a run")
-    attack = "deepwordbug" if how == "--recipe" else run / "attack_textbugger.py"
-    textattack("attack", run, how, attack, "-n", "3", "--log-to-csv", "log.csv", cwd=tmp_path)
+    how = ["--attack-from-file", run / attack] if attack.endswith(".py") else ["--recipe", attack]
+    textattack("attack", run, *how, "-n", "3", "--log-to-csv", "log.csv", cwd=tmp_path)
     with (tmp_path / "log.csv").open() as file:
         logged = [
             row["original_text"].replace("[[", "").replace("]]", "") for row in csv.DictReader(file)

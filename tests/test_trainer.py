@@ -60,7 +60,7 @@ def test_with_no_defense_it_learns_what_the_stock_trainer_does(
 
 def test_a_defense_changes_what_is_learnt_and_it_still_learns(wrapper, arguments, texts):
     plain = copy.deepcopy(wrapper)
-    DefenseTrainer(plain, **arguments(num_epochs=3)).train()
+    DefenseTrainer(plain, **arguments(num_epochs=3), defenses=[SIWCon(alpha=0)]).train()
     trainer = DefenseTrainer(wrapper, **arguments(num_epochs=3), defenses=[SIWCon(alpha=0.5)])
     trainer.train()
     assert trainer.evaluate() > 0.9

@@ -42,8 +42,9 @@ def attack(
     from ta_defense.models.loading import pick_device
     from ta_defense.patching import replaced
 
-    plan = Attacks(names, profile, pick_device(device), perturb, score_shift)
-    victim = victim_from_folder(folder, str(model), plan.device, "fp32")
+    where = pick_device(device)
+    victim = victim_from_folder(folder, str(model), where, "fp32")
+    plan = Attacks(names, profile, where, perturb, None if victim.labels else score_shift)
     example = Example(0, (text,) if isinstance(text, str) else tuple(text), victim.prediction(text))
 
     def shown(prediction: float | None) -> str | float | None:

@@ -84,7 +84,7 @@ def match_labels(
     if nameless and not renamed and len(names) == len(model_labels):
         return list(range(len(names)))
     raise InputError(
-        f"The data's labels ({', '.join(data_labels[:20])}) do not match the model's "
+        f"The data's labels ({', '.join(wanted[:20])}) do not match the model's "
         f"({', '.join(model_labels[:20])}). Pair them with --label-map DATA=MODEL,..."
     )
 

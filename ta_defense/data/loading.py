@@ -5,10 +5,10 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any, Unpack, get_args
 
 from ta_defense.data.columns import find_label_column, find_text_columns
-from ta_defense.data.examples import Dataset, Example, ReadOptions
+from ta_defense.data.examples import Dataset, Example, ReadOptions, Task
 from ta_defense.data.labels import label_scheme, spelling
 from ta_defense.data.named import NAMED
 from ta_defense.data.sources import HubDatasetError, hub_tables, mr_tables, tables_at
@@ -25,6 +25,8 @@ def load_dataset(dataset: str | Path, **reading: Unpack[ReadOptions]) -> Dataset
     """
     if strays := set(reading).difference(ReadOptions.__annotations__):
         raise unknown("option", strays.pop(), ReadOptions.__annotations__)
+    if (task := reading.get("task")) and task not in get_args(Task):
+        raise unknown("task", task, get_args(Task))
     name, path = str(dataset), Path(dataset)
     if isinstance(dataset, str) and name.lower() in NAMED:
         return _load_named(name.lower(), reading)

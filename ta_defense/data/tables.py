@@ -104,6 +104,7 @@ def _rows(text: str, path: Path, delimiter: str, quoted: bool = True) -> list[li
         strict=True,
     )
     rows: list[list[str]] = []
+    usual_limit = csv.field_size_limit(len(text))
     try:
         for row in filter(any, reader):
             if rows and len(row) != len(rows[0]):
@@ -114,4 +115,6 @@ def _rows(text: str, path: Path, delimiter: str, quoted: bool = True) -> list[li
             f"Cannot read line {reader.line_num} of {path}: {error}. "
             "Put texts that hold separators in double quotes, and double the quotes inside them."
         ) from error
+    finally:
+        csv.field_size_limit(usual_limit)
     return rows

@@ -64,7 +64,8 @@ def example_seed(seed: int, attack_name: str, example_id: int) -> int:
 def seeded(seed: int) -> Iterator[None]:
     """Seed the global generators that TextAttack draws from, and put them back afterwards."""
     python_state, numpy_state = random.getstate(), np.random.get_state()
-    with torch.random.fork_rng(devices=range(torch.cuda.device_count())):
+    gpus_in_use = [torch.cuda.current_device()] if torch.cuda.is_initialized() else []
+    with torch.random.fork_rng(devices=gpus_in_use):
         utils.set_seed(seed)
         try:
             yield
@@ -82,8 +83,8 @@ def attack_example(attack: Attack, victim: Victim, example: Example, seed: int) 
         if victim.labels and before != example.label:
             return Outcome(example, "misclassified", before)
         outcome = _search(attack, victim, example, before, seed)
-        flipped = outcome.after != before
-        if victim.precision == "bf16" and flipped != (outcome.verdict == "broken"):
+        in_float32 = "survived" if outcome.after == before else "broken"
+        if victim.precision == "bf16" and outcome.verdict != in_float32:
             with victim.in_float32():
                 return _search(attack, victim, example, before, seed)
         return outcome

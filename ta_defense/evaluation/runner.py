@@ -5,24 +5,26 @@ import json
 import re
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TextIO
+from typing import Self, TextIO
 
 import torch
 from textattack import Attack
 from textattack.shared import utils
 
 from ta_defense.attacks import attack_settings, attack_title, build_attack, is_substitute
-from ta_defense.data.examples import Example
+from ta_defense.attacks.options import default_score_shift
+from ta_defense.data.examples import Dataset
 from ta_defense.environment import hardware, versions
+from ta_defense.evaluation.jobs import Job
 from ta_defense.evaluation.outcomes import Outcome, attack_example, example_seed
 from ta_defense.evaluation.victims import Victim
 from ta_defense.files import write_whole
 from ta_defense.patching import replaced
 from ta_defense.progress import say, track
-from ta_defense.record import AttackResult, ModelInfo, Record, SampleInfo
+from ta_defense.record import AttackResult, Record
 from ta_defense.training.metrics import score
 
 
@@ -33,10 +35,17 @@ class Attacks:
     names: Sequence[str]
     resources: str
     device: torch.device
-    perturb: str | None = None
-    """Set for pairs alone."""
-    score_shift: float | None = None
-    """Set for regression alone."""
+    perturb: str | None
+    score_shift: float | None
+
+    def fitted_to(self, dataset: Dataset) -> Self:
+        """With `perturb` set for pairs alone, and `score_shift` for regression alone."""
+        shift = None
+        if dataset.task == "regression":
+            scores = [row.label for rows in dataset.splits.values() for row in rows]
+            shift = self.score_shift or default_score_shift(scores)
+        perturb = self.perturb if len(dataset.text_columns) == 2 else None
+        return replace(self, perturb=perturb, score_shift=shift)
 
     def build(self, name: str, victim: Victim) -> Attack:
         return build_attack(
@@ -52,80 +61,59 @@ class Attacks:
         return attack_settings(name, self.resources) | {k: v for k, v in chosen.items() if v}
 
 
-def run_attacks(
-    attacks: Attacks,
-    victim: Victim,
-    model: ModelInfo,
-    examples: Sequence[Example],
-    sample: SampleInfo,
-    folder: Path,
-) -> tuple[Record, Path]:
+def run_attacks(attacks: Attacks, job: Job, folder: Path) -> tuple[Record, Path]:
     """The log grows as each example ends. The record appears only when all is done."""
-    path = folder / _file_name(attacks, victim, model, examples, sample)
-    truncated = victim.count_truncated([example.input for example in examples])
-    results = []
-    with (
-        path.with_suffix(".jsonl").open("w", encoding="utf-8") as log,
-        replaced(utils, "device", attacks.device),
-    ):
-        for name in attacks.names:
-            results.append(_run_one(attacks, name, victim, model.name, examples, sample.seed, log))
+    folder.mkdir(parents=True, exist_ok=True)
+    path = folder / _file_name(attacks, job)
+    growing = path.with_suffix(".partial.jsonl")  # An earlier, finished log stays whole meanwhile.
+    with growing.open("w", encoding="utf-8") as log, replaced(utils, "device", attacks.device):
+        results = [_run_one(attacks, name, job, log) for name in attacks.names]
     record = Record(
         format_version=1,
         created=datetime.now(UTC).isoformat(timespec="seconds"),
-        model=model,
-        sample=sample,
-        truncated=truncated,
+        model=job.model,
+        sample=job.sample,
+        truncated=job.victim.count_truncated([example.input for example in job.examples]),
         resources=attacks.resources,
-        precision=victim.precision,
+        precision=job.victim.precision,
         versions=versions(),
         hardware=hardware(attacks.device),
         attacks=results,
     )
+    growing.replace(path.with_suffix(".jsonl"))
     write_whole(path, record.model_dump_json() + "\n")
     return record, path
 
 
-def _file_name(
-    attacks: Attacks,
-    victim: Victim,
-    model: ModelInfo,
-    examples: Sequence[Example],
-    sample: SampleInfo,
-) -> str:
+def _file_name(attacks: Attacks, job: Job) -> str:
     """Only the very same evaluation gets the same name, and so replaces an earlier one."""
     identity = [
-        model.fingerprint,
-        victim.precision,
-        sample.model_dump(),
-        [example.label for example in examples],
+        job.model.fingerprint,
+        job.victim.precision,
+        job.sample.model_dump(),
+        [example.label for example in job.examples],
         attacks.resources,
         {name: attacks.settings(name) for name in attacks.names},
     ]
     digest = hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()
-    readable = re.sub(r"[^\w+-]+", "-", model.name).strip("-")[-60:]
+    readable = re.sub(r"[^\w+-]+", "-", job.model.name).strip("-")[-60:]
     return f"{readable}-{digest[:10]}.json"
 
 
-def _run_one(
-    attacks: Attacks,
-    name: str,
-    victim: Victim,
-    model_name: str,
-    examples: Sequence[Example],
-    seed: int,
-    log: TextIO,
-) -> AttackResult:
-    attack, title = attacks.build(name, victim), attack_title(name)
+def _run_one(attacks: Attacks, name: str, job: Job, log: TextIO) -> AttackResult:
+    victim, title = job.victim, attack_title(name)
+    attack, task = attacks.build(name, victim), f"{title} on {job.model.name}"
     outcomes: list[Outcome] = []
     started = time.perf_counter()
-    for example in track(examples, len(examples), f"{title} on {model_name}"):
-        outcome = attack_example(attack, victim, example, example_seed(seed, name, example.id))
+    for example in track(job.examples, len(job.examples), task):
+        outcome = attack_example(
+            attack, victim, example, example_seed(job.sample.seed, name, example.id)
+        )
         print(json.dumps({"attack": name} | outcome.for_log()), file=log, flush=True)
         outcomes.append(outcome)
     seconds = time.perf_counter() - started
     survived = sum(outcome.verdict == "survived" for outcome in outcomes)
-    say(f"{title} on {model_name}: {survived} of {len(outcomes)} survived ({seconds:.0f} s)")
+    say(f"{task}: {survived} of {len(outcomes)} survived ({seconds:.0f} s)")
     if failed := [outcome for outcome in outcomes if outcome.error]:
         say(f"  {len(failed)} raised an error, first row {failed[0].example.id}: {failed[0].error}")
     clean_scores, attacked_scores = _scores(outcomes, len(victim.labels))

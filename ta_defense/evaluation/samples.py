@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from ta_defense.data.examples import Dataset, Example
 from ta_defense.data.splits import Partition, evaluation_rows, shuffled
@@ -34,6 +35,22 @@ def draw_sample(
         ids=[example.id for example in examples],
     )
     return Sample(dataset, examples, info)
+
+
+def count_trained_on(sample: Sample, run: Run) -> int:
+    """How many of the sampled texts the run was fitted to, as far as its data is at hand."""
+    data = sample.dataset
+    if data.source != run.data.source:
+        if not Path(run.data.source).is_absolute():
+            return 0
+        try:
+            data = run.load_dataset()
+        except InputError:
+            return 0
+    if run.data.partition.train not in data.splits:
+        return 0
+    fitted = {example.texts for example in run.data.partition.rows(data, "train")[1]}
+    return sum(example.texts in fitted for example in sample.examples)
 
 
 def _partition_of(dataset: Dataset, runs: Sequence[Run]) -> Partition | None:

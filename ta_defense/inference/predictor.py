@@ -13,6 +13,7 @@ from ta_defense.errors import InputError
 from ta_defense.inference.locating import locate_model
 from ta_defense.models.interface import evaluating, labels_of, tokenize
 from ta_defense.models.loading import load_classifier, pick_device
+from ta_defense.patching import replaced
 
 Tokens = tuple[tuple[int, ...], ...]
 """One input's token ids, followed by its segment ids where the model takes them."""
@@ -82,7 +83,10 @@ class Predictor:
         outputs = np.empty((len(rows), model.config.num_labels), dtype=np.float32)
         device = model.device
         budget = _TOKENS_PER_BATCH.get(device.type, _TOKENS_PER_BATCH["cpu"])
-        with torch.no_grad(), evaluating(model):
+        if self.tokenizer.padding_side == "left" or model.config.pad_token_id is None:
+            budget = 0  # Such a model reads its last token, so each text goes alone, unpadded.
+        no_tensor_float = replaced(torch.backends.cudnn, "allow_tf32", False)
+        with torch.no_grad(), evaluating(model), no_tensor_float:
             for indices in _batches([len(row[0]) for row in rows], budget):
                 batch = self._padded([rows[index] for index in indices], device)
                 outputs[indices] = model(**batch).logits.float().cpu().numpy()

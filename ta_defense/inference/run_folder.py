@@ -7,7 +7,7 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from ta_defense.data.examples import Dataset
-from ta_defense.data.loading import load_dataset
+from ta_defense.data.loading import DATA_VARIABLE, load_dataset
 from ta_defense.data.splits import Partition
 from ta_defense.errors import InputError
 from ta_defense.formats import read_stored
@@ -51,21 +51,25 @@ class Run(BaseModel):
 
     def load_dataset(self) -> Dataset:
         """The data that the run was trained on, from where it was or from $TA_DEFENSE_DATASET."""
-        moved = os.environ.get(DATASET_VARIABLE)
-        source = self.data.source
-        is_path = Path(source).is_absolute()
-        if moved and is_path:
-            source = moved
-        mend = f"Set ${DATASET_VARIABLE} to the original, or" if is_path else "Restore it, or"
-        mend += " evaluate on other data with --dataset."
-        if is_path and not Path(source).exists():
-            raise InputError(f"The run was trained on {source}, which is not there. {mend}")
-        dataset = load_dataset(source, **self.data.reading)
-        # Copies of a named dataset differ in stray characters, which matters only to held-out ids.
-        must_match = is_path or self.data.partition.held_out
-        if must_match and dataset.fingerprint() != self.data.fingerprint:
-            raise InputError(f"{source} is not the data that the run was trained on. {mend}")
-        return dataset
+        source, moved = self.data.source, os.environ.get(DATASET_VARIABLE)
+        if not Path(source).is_absolute():
+            dataset = load_dataset(source, **self.data.reading)
+            # Copies of a named dataset differ in stray characters, which only held-out ids mind.
+            if self.data.partition.held_out and dataset.fingerprint() != self.data.fingerprint:
+                raise InputError(
+                    f"This copy of {source} is not the one that the run was trained on. Check "
+                    f"${DATA_VARIABLE}, or put the rows to attack in a file for --dataset."
+                )
+            return dataset
+        for path in filter(None, [source, moved]):
+            if Path(path).exists():
+                dataset = load_dataset(Path(path), **self.data.reading)
+                if dataset.fingerprint() == self.data.fingerprint:
+                    return dataset
+        raise InputError(
+            f"The data that the run was trained on is gone from {source}, or has changed. Set "
+            f"${DATASET_VARIABLE} to an unchanged copy, or evaluate on other data with --dataset."
+        )
 
 
 def is_run(folder: Path) -> bool:

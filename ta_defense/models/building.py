@@ -7,6 +7,7 @@ from typing import Any
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from ta_defense.data.examples import Example
+from ta_defense.errors import InputError
 from ta_defense.models.interface import labels_of
 from ta_defense.models.loading import load_model, load_tokenizer
 from ta_defense.models.vocabulary import word_vocabulary
@@ -55,4 +56,10 @@ def from_checkpoint(
     model, whole = load_model(folder)
     if not whole or len(labels_of(model)) != len(labels):
         model, _ = load_model(folder, ignore_mismatched_sizes=True, **_head_config(labels))
-    return model, load_tokenizer(folder, model.config)
+    tokenizer = load_tokenizer(folder, model.config)
+    if tokenizer.pad_token_id is None:
+        raise InputError(
+            f"A {model.config.model_type} model has no padding token to train in batches with. "
+            "Choose an encoder, such as bert-base-uncased."
+        )
+    return model, tokenizer

@@ -63,20 +63,25 @@ def count_truncated(tokenizer: PreTrainedTokenizerBase, inputs: Sequence[ModelIn
 def encode(
     tokenizer: PreTrainedTokenizerBase, inputs: Sequence[ModelInput], device: torch.device
 ) -> BatchEncoding:
-    """Tensors padded on the right, to the longest text alone."""
-    batch = tokenize(tokenizer, inputs, padding=True, padding_side="right")
+    """Tensors padded to the longest text alone."""
+    batch = tokenize(tokenizer, inputs, padding=True)
     for name, rows in batch.items():
         batch[name] = torch.tensor(rows, dtype=torch.long, device=device)
     return batch
 
 
+def check_representable(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> None:
+    starts_with_cls = tokenizer("a")["input_ids"][0] == tokenizer.cls_token_id
+    is_encoder = starts_with_cls and not model.config.is_encoder_decoder
+    if family_of(model) == "transformer" and not (is_encoder and tokenizer.padding_side == "right"):
+        raise InputError(
+            f"Defenses work on a [CLS] that comes first, and this {model.config.model_type} model "
+            "has none. Choose an encoder that pads on the right, such as bert-base-uncased."
+        )
+
+
 def represent(model: PreTrainedModel, batch: Mapping[str, Tensor]) -> tuple[Tensor, Tensor]:
     """Logits (batch, classes) and representations (batch, width); a transformer's is [CLS]."""
-    if model.config.is_encoder_decoder:
-        raise InputError(
-            f"A {model.config.model_type} model has no [CLS] representation for a defense to "
-            "work on. Choose an encoder, such as bert-base-uncased."
-        )
     output = model(**batch, output_hidden_states=True)
     if isinstance(output, ClassifierOutput):
         return output["logits"], output["representation"]

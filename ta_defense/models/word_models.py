@@ -20,7 +20,7 @@ class WordModelConfig(PretrainedConfig):
         dropout: float = 0.2,
         **kwargs: Any,
     ) -> None:
-        super().__init__(**kwargs)
+        super().__init__(**{"pad_token_id": 0, **kwargs})
         self.vocab_size = vocab_size
         self.embedding_size = embedding_size
         self.hidden_size = hidden_size

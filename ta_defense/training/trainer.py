@@ -21,7 +21,13 @@ from ta_defense.data.examples import model_input
 from ta_defense.defenses.base import Defense, Step
 from ta_defense.errors import InputError, TaDefenseError
 from ta_defense.inference.predictor import Predictor
-from ta_defense.models.interface import encode, family_of, represent, tapped_embeddings
+from ta_defense.models.interface import (
+    check_representable,
+    encode,
+    family_of,
+    represent,
+    tapped_embeddings,
+)
 from ta_defense.models.loading import pick_device
 from ta_defense.patching import replaced
 from ta_defense.progress import say, track
@@ -31,7 +37,7 @@ from ta_defense.training.metrics import describe, score_outputs
 class DefenseTrainer(textattack.Trainer):
     """A `textattack.Trainer` that also takes `defenses`, and ends on its best epoch.
 
-    The loop is TextAttack's, so every `TrainingArgs` setting means what it means there.
+    The loop is TextAttack's, so `TrainingArgs` and `attack` mean what they mean there.
 
     Args:
         defenses: applied to the loss in order.
@@ -67,6 +73,8 @@ class DefenseTrainer(textattack.Trainer):
             raise InputError("Give defenses as a list of objects, such as defenses=[SIWCon()].")
         if defenses and self.training_args.parallel and torch.cuda.device_count() > 1:
             raise InputError("Defenses train on one GPU. Set parallel=False in TrainingArgs.")
+        if defenses:
+            check_representable(model_wrapper.model, model_wrapper.tokenizer)
         self.defenses = [each.for_family(family_of(model_wrapper.model)) for each in defenses]
         self.device = pick_device(device or textattack.shared.utils.device)
         self.group_by_length = group_by_length

@@ -67,7 +67,6 @@ class ClassifierWrapper(ModelWrapper):
         with (
             torch.enable_grad(),
             evaluating(self.model),
-            torch.backends.cudnn.flags(enabled=False),  # Its LSTM has no gradient in eval mode.
             tapped_embeddings(self.model) as embeddings,
         ):
             logits = self.model(**batch).logits

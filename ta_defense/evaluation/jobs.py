@@ -1,0 +1,71 @@
+"""One loaded model with its sample, checked to suit each other."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import torch
+
+from ta_defense.data.examples import Example
+from ta_defense.data.labels import match_labels, relabelled, spelling
+from ta_defense.errors import InputError
+from ta_defense.evaluation.samples import Sample, count_trained_on
+from ta_defense.evaluation.targets import Target
+from ta_defense.evaluation.victims import Victim, victim_from_file, victim_from_folder
+from ta_defense.record import ModelInfo, SampleInfo
+
+
+@dataclass(frozen=True)
+class Job:
+    victim: Victim
+    model: ModelInfo
+    examples: Sequence[Example]
+    """Labelled with the model's own class indices."""
+    sample: SampleInfo
+
+
+def prepare_job(
+    target: Target,
+    sample: Sample,
+    device: torch.device,
+    precision: str,
+    label_map: Mapping[str, str] | None,
+) -> Job:
+    probe, labels, run = sample.examples[0].input, sample.dataset.labels, target.run
+    if target.path.is_file():
+        victim = victim_from_file(target.path, probe)
+    else:
+        victim = victim_from_folder(target.path, target.name, device, precision)
+    label_map = _label_map_for(target, labels, victim.labels, label_map)
+    try:
+        victim.outputs([probe])
+        examples = relabelled(sample.examples, labels, victim.labels, label_map)
+    except InputError as error:
+        raise InputError(f"{target.name} on {sample.info.dataset}: {error}") from error
+
+    model = ModelInfo(name=target.name, fingerprint=victim.fingerprint())
+    if run:
+        model.recipe, model.base, model.seed = run.recipe, run.model, run.seed
+        model.training_seconds, model.notes = run.seconds, list(run.notes)
+        if seen := count_trained_on(sample, run):
+            model.notes.append(f"{seen:,} of the {len(examples):,} rows are in its training data")
+    paired = [victim.labels[index] for index in match_labels(labels, victim.labels, label_map)]
+    if not label_map and list(map(spelling, paired)) != list(map(spelling, labels)):
+        pairs = ", ".join(map("=".join, list(zip(labels, paired, strict=True))[:5]))
+        model.notes.append(f"labels were paired by position ({pairs}); --label-map changes that")
+    return Job(victim, model, examples, sample.info)
+
+
+def _label_map_for(
+    target: Target,
+    data_labels: Sequence[str],
+    model_labels: Sequence[str],
+    given: Mapping[str, str] | None,
+) -> Mapping[str, str] | None:
+    """One `--label-map` serves several models, and a run remembers the one it was trained with."""
+    ours, theirs = set(map(spelling, data_labels)), set(map(spelling, model_labels))
+    if given:
+        meant_for_another = ours <= theirs and theirs.isdisjoint(map(spelling, given.values()))
+        by_index = any(spelling(label).isdecimal() for label in given.values())
+        return None if meant_for_another and not by_index else given
+    stored = target.run.data.label_map if target.run else {}
+    return {label: name for label, name in stored.items() if spelling(label) in ours}
