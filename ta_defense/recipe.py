@@ -28,7 +28,7 @@ class _Settings(BaseModel):
 
 class WordModelSettings(_Settings):
     hidden_size: int = Field(default=150, ge=1, le=4096)
-    dropout: float = Field(default=0.2, ge=0, lt=1)
+    dropout: float = Field(default=0.3, ge=0, lt=1)
     tune_vectors: bool = True
 
 

@@ -17,7 +17,7 @@ class WordModelConfig(PretrainedConfig):
         vocab_size: int = 3,
         embedding_size: int = 300,
         hidden_size: int = 150,
-        dropout: float = 0.2,
+        dropout: float = 0.3,
         **kwargs: Any,
     ) -> None:
         super().__init__(**{"pad_token_id": 0, **kwargs})
