@@ -27,4 +27,4 @@ for_models:
     group_by_length: true
   sentence-transformers/all-MiniLM-L6-v2:
     learning_rate: 1.0e-4
-    epochs: 2
+    head_learning_rate: 5.0e-4

@@ -8,6 +8,7 @@ import importlib
 from typing import Any
 
 _HOMES = {
+    "DPMWrapper": "wrappers.dpm",
     "Defense": "defenses.base",
     "DefenseTrainer": "training.trainer",
     "InputError": "errors",

@@ -1,25 +1,12 @@
-"""The recipe schema, and how recipe files and settings are layered into one recipe."""
+"""The recipe schema."""
 
-import difflib
-from collections.abc import Mapping
-from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import yaml
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
-
-from ta_defense.errors import InputError, invalid, unknown
-from ta_defense.formats import check_version
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 FORMAT_VERSION = 1
 WORD_FAMILIES = ("lstm", "cnn")
-_FAMILIES = (*WORD_FAMILIES, "transformer")
-_BASE = "normal"
-_PACKAGE = Path(__file__).parent
-# A wheel carries the recipes inside the package; a checkout has them beside it.
-_FOLDER = _PACKAGE / "recipes" if (_PACKAGE / "recipes").is_dir() else _PACKAGE.parent / "recipes"
-
-Layer = dict[str, Any]
 
 
 class _Settings(BaseModel):
@@ -30,6 +17,25 @@ class WordModelSettings(_Settings):
     hidden_size: int = Field(default=150, ge=1, le=4096)
     dropout: float = Field(default=0.3, ge=0, lt=1)
     tune_vectors: bool = True
+
+
+class PairModelSettings(_Settings):
+    head: Literal["dpm", "siamese"]
+    mode: Literal["interaction", "representation"]
+    reading: Literal["literal", "cross"] = "literal"
+    sentence_features: bool = False
+    subtract_width: int = Field(default=64, ge=1, le=1024)
+    dot_attention: bool = True
+    subtract_attention: bool = True
+    internal_fusion: bool = True
+    external_fusion: bool = True
+
+    @model_validator(mode="after")
+    def _only_dpm_has_settings(self) -> Self:
+        plain = self.model_construct(head=self.head, mode="representation")
+        if self.head == "siamese" and self.model_dump() != plain.model_dump():
+            raise ValueError("the siamese head has no settings; use the recipe dpm-siamese")
+        return self
 
 
 class Recipe(_Settings):
@@ -44,6 +50,7 @@ class Recipe(_Settings):
     epochs: int = Field(ge=1)
     batch_size: int = Field(ge=1)
     learning_rate: float = Field(gt=0)
+    head_learning_rate: float | None = Field(default=None, gt=0)
     schedule: Literal["constant", "linear"]
     warmup: float = Field(ge=0, le=1)
     weight_decay: float = Field(ge=0)
@@ -51,122 +58,15 @@ class Recipe(_Settings):
     group_by_length: bool
     train_rows: int | None = Field(default=None, ge=2)
     word_model: WordModelSettings = WordModelSettings()
+    pair_model: PairModelSettings | None = None
     defenses: dict[str, dict[str, Any]] = {}
 
     def to_yaml(self) -> str:
-        return yaml.safe_dump(self.model_dump(mode="json"), sort_keys=False, allow_unicode=True)
+        settings = self.model_dump(mode="json", exclude=None if self.pair_model else {"pair_model"})
+        return yaml.safe_dump(settings, sort_keys=False, allow_unicode=True)
 
 
-_SECTIONS: dict[str, type[_Settings]] = {"word_model": WordModelSettings}
-
-
-def family_named(model: str) -> str:
-    """The family of `lstm`, `cnn`, a run of either, or any other model."""
-    config = Path(model, "config.json")
-    saved = config.read_bytes() if config.is_file() else b""
-    for family in WORD_FAMILIES:
-        if model == family or f'"ta-defense-{family}"'.encode() in saved:
-            return family
-    return "transformer"
-
-
-def shipped_recipes() -> dict[str, str]:
-    """Each shipped recipe's description, by name."""
-    files = sorted(_FOLDER.glob("*.yaml"), key=lambda file: file.stem)
-    return {file.stem: _read(file)["description"] for file in files}
-
-
-def read_layers(recipe: str | Path) -> list[Layer]:
-    """The files that make up a name, a path, or several joined by `+`, over `normal`."""
-    parts = [str(recipe)] if Path(recipe).is_file() else str(recipe).split("+")
-    paths = [_path_of(part.strip()) for part in parts]
-    base = _path_of(_BASE)
-    layers = [_read(path) for path in [base, *(path for path in paths if path != base)]]
-    name = "+".join(str(layer["name"]) for layer in layers[1:]) or _BASE
-    return [*layers, {"name": name}]
-
-
-def defense_names(layers: list[Layer]) -> list[str]:
-    parts = [part for layer in layers for part in (layer, *layer.get("for_models", {}).values())]
-    return list(dict.fromkeys(str(name) for part in parts for name in part.get("defenses", {})))
-
-
-def settings_layer(settings: Mapping[str, Any], defense_settings: Mapping[str, list[str]]) -> Layer:
-    """Nest `key=value` settings. `section.key` may be written `key` where that is unambiguous."""
-    fixed = {"format_version", "defenses", *_SECTIONS}
-    paths: dict[str, tuple[str, ...]] = {k: (k,) for k in Recipe.model_fields if k not in fixed}
-    for section, kind in _SECTIONS.items():
-        paths |= {f"{section}.{key}": (section, key) for key in kind.model_fields}
-    for name, keys in defense_settings.items():
-        paths |= {f"{name}.{key}": ("defenses", name, key) for key in keys}
-    layer: Layer = {}
-    for key, value in settings.items():
-        matches = [key] if key in paths else [full for full in paths if full.endswith(f".{key}")]
-        if len(matches) != 1:
-            raise unknown("setting", key, matches or paths)
-        for part in reversed(paths[matches[0]]):
-            value = {part: value}
-        layer = _merged(layer, value)
-    return layer
-
-
-def resolve(layers: list[Layer]) -> Recipe:
-    """Later layers win. Within one, settings under `for_models` win for the model they name."""
-    model = str(next(layer["model"] for layer in reversed(layers) if "model" in layer))
-    merged: Layer = {}
-    for layer in layers:
-        general = {key: value for key, value in layer.items() if key != "for_models"}
-        particular = layer.get("for_models", {})
-        for part in (general, particular.get(family_named(model)), particular.get(model)):
-            merged = _merged(merged, part or {})
-    sections = [(kind, merged.get(section, {})) for section, kind in _SECTIONS.items()]
-    sections.append((Recipe, merged))
-    for kind, values in sections:
-        if strays := [key for key in values if key not in kind.model_fields]:
-            raise unknown("setting", str(strays[0]), kind.model_fields)
-    try:
-        return Recipe.model_validate(merged)
-    except ValidationError as error:
-        raise invalid("The recipe", error) from error
-
-
-def _merged(earlier: Layer, later: Layer) -> Layer:
-    merged = dict(earlier)
-    for key, value in later.items():
-        both = isinstance(value, dict) and isinstance(earlier.get(key), dict)
-        merged[key] = _merged(earlier[key], value) if both else value
-    return merged
-
-
-def _path_of(name: str) -> Path:
-    shipped = {file.stem: file for file in sorted(_FOLDER.glob("*.yaml"))}
-    if name.lower() in shipped:
-        return shipped[name.lower()]
-    if Path(name).is_file():
-        return Path(name)
-    raise unknown("recipe", name, sorted(shipped), "The path of a YAML file works too.")
-
-
-def _read(path: Path) -> Layer:
-    try:
-        layer = yaml.safe_load(path.read_bytes())
-    except yaml.YAMLError as error:
-        raise InputError(f"The recipe {path} is not valid YAML: {error}") from error
-    if not isinstance(layer, dict):
-        raise InputError(f"The recipe {path} must be lines of `setting: value`.")
-    check_version(layer.get("format_version", FORMAT_VERSION), FORMAT_VERSION, path)
-    _check_nesting(layer, path)
-    for model, particular in layer.get("for_models", {}).items():
-        _check_nesting(particular, path)
-        if model not in _FAMILIES and difflib.get_close_matches(str(model), _FAMILIES):
-            raise unknown("model family", str(model), _FAMILIES)
-    return {"name": path.stem, **layer}
-
-
-def _check_nesting(layer: Layer, path: Path) -> None:
-    for key in ("defenses", "for_models", *_SECTIONS):
-        section = layer.get(key, {})
-        nested = key not in _SECTIONS and isinstance(section, dict)
-        if not all(isinstance(s, dict) for s in (section.values() if nested else [section])):
-            shape = "setting: value" if key in _SECTIONS else "name: {setting: value}"
-            raise InputError(f"In {path}, write `{key}` as indented lines of `{shape}`.")
+SECTIONS: dict[str, type[_Settings]] = {
+    "word_model": WordModelSettings,
+    "pair_model": PairModelSettings,
+}

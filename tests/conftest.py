@@ -51,6 +51,26 @@ def easy_file(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def pair_file(tmp_path_factory):
+    """128 pairs, with a class and a score from 0.5 to 4.5 that both depend on both texts."""
+    moods = {"great": 3, "lovely": 1, "boring": -1, "awful": -3}
+    rows = [
+        (
+            f"I found the {thing} {ours}",
+            f"S said it was {theirs}",
+            "yes" if total > 0 else "no",
+            2.5 + 0.4 * total,
+        )
+        for thing in ["film", "plot", "cast", "music", "ending", "script", "story", "acting"]
+        for ours in moods
+        for theirs in moods
+        for total in [moods[ours] + (2 if moods[theirs] > 0 else -2)]
+    ]
+    header = ["premise", "hypothesis", "label", "rating"]
+    return write_csv(tmp_path_factory.mktemp("data") / "pairs.csv", header, rows)
+
+
+@pytest.fixture(scope="session")
 def encoders(tmp_path_factory):
     """Folders of untrained, tiny encoders without heads, by architecture."""
     root = tmp_path_factory.mktemp("encoders")

@@ -17,8 +17,10 @@ from ta_defense.defenses.base import Defense
 from ta_defense.environment import versions
 from ta_defense.inference.predictor import Predictor
 from ta_defense.inference.run_folder import RUN_FILE, Run, TrainingData, is_run, read_run
-from ta_defense.models.building import from_checkpoint, new_word_model
-from ta_defense.models.interface import count_truncated, family_of, labels_of, token_limit
+from ta_defense.models.building import from_checkpoint, new_pair_model, new_word_model
+from ta_defense.models.interface import count_truncated, labels_of, token_limit
+from ta_defense.models.pair_model import PairModel
+from ta_defense.models.word_models import WordModel
 from ta_defense.progress import say
 from ta_defense.recipe import Recipe
 from ta_defense.resources import WordVectors
@@ -107,7 +109,7 @@ def fit(plan: Plan, folder: Path, device: torch.device) -> None:
 
 
 def _is_ordinary(model: PreTrainedModel) -> bool:
-    return family_of(model) == "transformer"
+    return not isinstance(model, WordModel | PairModel)
 
 
 def _starting_model(
@@ -115,7 +117,11 @@ def _starting_model(
 ) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
     recipe, labels = plan.recipe, plan.data.labels
     torch.manual_seed(recipe.seed)
-    if isinstance(plan.start, Path):
+    scores = [example.label for example in examples]
+    score_range = None if labels else [min(scores), max(scores)]
+    if isinstance(plan.start, Path) and recipe.pair_model:
+        model, tokenizer = new_pair_model(plan.start, recipe.pair_model, labels, score_range)
+    elif isinstance(plan.start, Path):
         model, tokenizer = from_checkpoint(plan.start, labels)
     else:
         model, tokenizer = new_word_model(
@@ -124,9 +130,8 @@ def _starting_model(
         tokenizer.model_max_length = recipe.max_length
     tokenizer.model_max_length = min(recipe.max_length, token_limit(tokenizer))
     model.config.texts_per_input = len(plan.data.text_columns)
-    if not labels:
-        scores = [example.label for example in examples]
-        model.config.score_range = [min(scores), max(scores)]
+    if score_range:
+        model.config.score_range = score_range
     return model, tokenizer
 
 
@@ -177,4 +182,5 @@ def _trainer(
         device=device,
         group_by_length=recipe.group_by_length,
         schedule=recipe.schedule,
+        head_learning_rate=recipe.head_learning_rate,
     )

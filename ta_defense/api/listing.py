@@ -3,7 +3,7 @@
 from ta_defense.attacks import describe_attacks
 from ta_defense.data.named import NAMED
 from ta_defense.errors import unknown
-from ta_defense.recipe import shipped_recipes
+from ta_defense.recipe_layers import shipped_recipes
 
 KINDS = ("recipes", "attacks", "datasets")
 

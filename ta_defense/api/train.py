@@ -14,14 +14,8 @@ from ta_defense.files import staged_folder
 from ta_defense.inference.locating import locate_model
 from ta_defense.inference.run_folder import RUNS, is_run
 from ta_defense.progress import say
-from ta_defense.recipe import (
-    WORD_FAMILIES,
-    Recipe,
-    defense_names,
-    read_layers,
-    resolve,
-    settings_layer,
-)
+from ta_defense.recipe import WORD_FAMILIES, Recipe
+from ta_defense.recipe_layers import defense_names, read_layers, resolve, settings_layer
 from ta_defense.resources import active_profile, word_vectors
 
 
@@ -57,7 +51,7 @@ def train(
     defenses = {name: build_defense(name, values) for name, values in resolved.defenses.items()}
     profile = active_profile(resources)
     data = load_dataset(resolved.dataset, **reading)
-    _check_trainable(data)
+    _check_trainable(resolved, data)
     jobs = partition(data)
     folder = Path(out) if out else RUNS / _default_name(resolved, data)
     _check_destination(folder, overwrite)
@@ -85,7 +79,17 @@ def _resolve(recipe: str | Path, changes: Mapping[str, Any]) -> Recipe:
     return resolve([*layers, settings_layer(changes, fields)])
 
 
-def _check_trainable(data: Dataset) -> None:
+def _check_trainable(recipe: Recipe, data: Dataset) -> None:
+    if recipe.pair_model and len(data.text_columns) == 1:
+        raise InputError(
+            f"The recipe {recipe.name} compares two texts, but {data.name} has single texts. "
+            "Choose pairs, such as --dataset mrpc, or give --text-column twice."
+        )
+    if recipe.pair_model and recipe.model in WORD_FAMILIES:
+        raise InputError(
+            f"The recipe {recipe.name} needs a Hugging Face encoder, not {recipe.model}. "
+            "Try --model sentence-transformers/all-MiniLM-L6-v2."
+        )
     if len(data.labels) == 1:
         raise InputError(
             f"Every row of {data.name} has the label {data.labels[0]!r}, and training needs two. "

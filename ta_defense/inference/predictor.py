@@ -1,5 +1,6 @@
 """Predictions from a run or any Hugging Face classifier."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -13,6 +14,8 @@ from ta_defense.errors import InputError
 from ta_defense.inference.locating import locate_model
 from ta_defense.models.interface import evaluating, labels_of, tokenize
 from ta_defense.models.loading import load_classifier, pick_device
+from ta_defense.models.pair_model import PairModel
+from ta_defense.models.sentence_cache import SentenceCache
 from ta_defense.patching import replaced
 
 Tokens = tuple[tuple[int, ...], ...]
@@ -44,6 +47,7 @@ class Predictor:
             raise InputError("Give the model's tokenizer too, or the path of a saved model.")
         self.model = model if device is None else model.to(pick_device(device))
         self.tokenizer = tokenizer
+        self._sentences: defaultdict[torch.dtype, SentenceCache] = defaultdict(SentenceCache)
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -86,10 +90,13 @@ class Predictor:
         if self.tokenizer.padding_side == "left" or model.config.pad_token_id is None:
             budget = 0  # Such a model reads its last token, so each text goes alone, unpadded.
         no_tensor_float = replaced(torch.backends.cudnn, "allow_tf32", False)
+        cache = (
+            {"sentence_cache": self._sentences[model.dtype]} if isinstance(model, PairModel) else {}
+        )
         with torch.no_grad(), evaluating(model), no_tensor_float:
             for indices in _batches([len(row[0]) for row in rows], budget):
                 batch = self._padded([rows[index] for index in indices], device)
-                outputs[indices] = model(**batch).logits.float().cpu().numpy()
+                outputs[indices] = model(**batch, **cache).logits.float().cpu().numpy()
         return outputs
 
     def _padded(self, rows: list[Tokens], device: torch.device) -> dict[str, torch.Tensor]:

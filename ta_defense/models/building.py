@@ -1,5 +1,6 @@
 """The model that a recipe starts training from."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -10,9 +11,10 @@ from ta_defense.data.examples import Example
 from ta_defense.errors import InputError
 from ta_defense.models.interface import labels_of
 from ta_defense.models.loading import load_model, load_tokenizer
+from ta_defense.models.pair_model import PairConfig, PairModel
 from ta_defense.models.vocabulary import word_vocabulary
 from ta_defense.models.word_models import WORD_MODELS
-from ta_defense.recipe import WordModelSettings
+from ta_defense.recipe import PairModelSettings, WordModelSettings
 from ta_defense.resources import WordVectors
 
 
@@ -63,3 +65,41 @@ def from_checkpoint(
             "Choose an encoder, such as bert-base-uncased."
         )
     return model, tokenizer
+
+
+def new_pair_model(
+    folder: Path,
+    settings: PairModelSettings,
+    labels: Sequence[str],
+    score_range: list[float] | None = None,
+) -> tuple[PairModel, PreTrainedTokenizerBase]:
+    """The encoder in `folder` under a new head. A pair model of the same shape keeps its own."""
+    start, _ = load_model(folder)
+    tokenizer = load_tokenizer(folder, start.config)
+    same_head = isinstance(start, PairModel) and start.settings == settings
+    if same_head and len(labels_of(start)) == len(labels):
+        return start, tokenizer
+    backbone = start.base_model
+    specials = tokenizer("a", "a", return_special_tokens_mask=True)
+    layout = [
+        "s" if token == tokenizer.sep_token_id else "c" if special else "w"
+        for token, special in zip(
+            specials["input_ids"], specials["special_tokens_mask"], strict=True
+        )
+    ]
+    joined = re.fullmatch("cw+(s+)w+s", "".join(layout))
+    if joined is None or backbone.config.is_encoder_decoder:
+        raise InputError(
+            f"A pair model needs an encoder that reads [CLS] first [SEP] second [SEP], and a "
+            f"{backbone.config.model_type} model is not one. Try --model bert-base-uncased."
+        )
+    config = PairConfig(
+        backbone={k: v for k, v in backbone.config.to_dict().items() if not k.startswith("_")},
+        settings=settings.model_dump(),
+        separators=len(joined[1]),
+        sep_token_id=tokenizer.sep_token_id,
+        pad_token_id=tokenizer.pad_token_id,
+        score_range=score_range,
+        **_head_config(labels),
+    )
+    return PairModel(config, backbone), tokenizer

@@ -18,9 +18,12 @@ from transformers import (
 
 from ta_defense.errors import InputError
 from ta_defense.models.interface import token_limit
+from ta_defense.models.pair_model import PairModel
 from ta_defense.models.word_models import WORD_MODELS
 
-_OUR_CLASSES = {model.config_class.model_type: model for model in WORD_MODELS.values()}
+_OUR_CLASSES = {
+    model.config_class.model_type: model for model in (*WORD_MODELS.values(), PairModel)
+}
 
 
 def pick_device(name: str | torch.device | None) -> torch.device:

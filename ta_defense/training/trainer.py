@@ -44,6 +44,7 @@ class DefenseTrainer(textattack.Trainer):
         device: by default TextAttack's, which is a GPU where there is one.
         group_by_length: batch texts of like length together, which saves computing on padding.
         schedule: `linear` is the stock warm-up and decay. `constant` has neither.
+        head_learning_rate: a rate of their own for the layers on top of a pretrained encoder.
 
     Attributes:
         history: each epoch's mean loss, seconds and validation scores.
@@ -63,6 +64,7 @@ class DefenseTrainer(textattack.Trainer):
         device: str | torch.device | None = None,
         group_by_length: bool = False,
         schedule: Literal["linear", "constant"] = "linear",
+        head_learning_rate: float | None = None,
     ) -> None:
         super().__init__(
             model_wrapper, task_type, attack, train_dataset, eval_dataset, training_args
@@ -79,6 +81,7 @@ class DefenseTrainer(textattack.Trainer):
         self.device = pick_device(device or textattack.shared.utils.device)
         self.group_by_length = group_by_length
         self.schedule = schedule
+        self.head_learning_rate = head_learning_rate
         self.history: list[dict[str, float]] = []
         self.best_epoch = 0
         self._best_score = -np.inf
@@ -118,14 +121,23 @@ class DefenseTrainer(textattack.Trainer):
                     log_file.close()
 
     def get_optimizer_and_scheduler(self, model: Any, num_training_steps: int) -> tuple[Any, Any]:
-        optimizer, scheduler = super().get_optimizer_and_scheduler(model, num_training_steps)
-        for group in optimizer.param_groups:
-            group["fused"] = self.device.type in ("cpu", "cuda")  # The same update, in one pass.
+        stock, stock_schedule = super().get_optimizer_and_scheduler(model, num_training_steps)
+        rate = self.training_args.learning_rate
+        encoder = set(self.model_wrapper.model.base_model.parameters())
+        groups = [
+            {
+                "params": [p for p in group["params"] if (p in encoder) == in_encoder],
+                "weight_decay": group["weight_decay"],
+                "lr": rate if in_encoder else self.head_learning_rate or rate,
+            }
+            for group in stock.param_groups
+            for in_encoder in (True, False)
+        ]
+        # Fused, it makes the same update in one pass over the weights.
+        optimizer = torch.optim.AdamW(groups, fused=self.device.type in ("cpu", "cuda"))
         if self.schedule == "constant":
-            for group in optimizer.param_groups:
-                group["lr"] = group["initial_lr"]
             return optimizer, None
-        return optimizer, scheduler
+        return optimizer, torch.optim.lr_scheduler.LambdaLR(optimizer, stock_schedule.lr_lambdas[0])
 
     def get_train_dataloader(self, dataset: Any, adv_dataset: Any, batch_size: int) -> Any:
         stock = super().get_train_dataloader(dataset, adv_dataset, batch_size)

@@ -1,0 +1,89 @@
+"""From the token states of two sentences to logits: DPM-Net, and its Sentence-BERT baseline."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from ta_defense.models.dual_path import DualPath
+from ta_defense.models.interface import ClassifierOutput
+from ta_defense.models.pooling import masked_max, masked_mean
+from ta_defense.recipe import PairModelSettings
+
+_DROPOUT = 0.1
+
+
+class Sentence(NamedTuple):
+    states: Tensor
+    """(batch, length, width), padded on the right with zeros."""
+    mask: Tensor
+
+
+def _compared(u: Tensor, v: Tensor) -> Tensor:
+    return torch.cat([u, v, (u - v).abs()], dim=1)
+
+
+def _pooled(states: Tensor, mask: Tensor) -> Tensor:
+    return torch.cat([masked_mean(states, mask), masked_max(states, mask)], dim=1)
+
+
+class SiameseHead(nn.Module):
+    """Reimers and Gurevych (2019): a linear layer on [u, v, |u - v|] of the mean token states.
+
+    In regression it is the cosine of u and v, stretched from 0..1 to `score_range`.
+    """
+
+    def __init__(self, width: int, outputs: int, score_range: Sequence[float]) -> None:
+        super().__init__()
+        self.score_range = score_range
+        self.classifier = nn.Linear(3 * width, outputs) if outputs > 1 else None
+
+    def forward(self, first: Sentence, second: Sentence) -> ClassifierOutput:
+        u, v = masked_mean(*first), masked_mean(*second)
+        features = _compared(u, v)
+        if self.classifier is not None:
+            return ClassifierOutput(self.classifier(features), features)
+        low, high = self.score_range
+        return ClassifierOutput(
+            low + (high - low) * torch.cosine_similarity(u, v)[:, None], features
+        )
+
+
+class DPMHead(nn.Module):
+    def __init__(self, width: int, outputs: int, settings: PairModelSettings) -> None:
+        super().__init__()
+        self.literal = settings.reading == "literal"
+        self.sentence_features = settings.sentence_features
+        self.anchor = nn.Linear(2 * width if self.literal else width, width)
+        self.paths = DualPath(
+            width,
+            subtract_width=settings.subtract_width,
+            dot_attention=settings.dot_attention,
+            subtract_attention=settings.subtract_attention,
+            internal_fusion=settings.internal_fusion,
+            external_fusion=settings.external_fusion,
+        )
+        features = width * ((2 if self.literal else 6) + 3 * self.sentence_features)
+        self.classifier = nn.Sequential(
+            nn.Dropout(_DROPOUT), nn.Linear(features, width), nn.GELU(), nn.Linear(width, outputs)
+        )
+
+    def forward(self, first: Sentence, second: Sentence) -> ClassifierOutput:
+        if self.literal:
+            features = self._by_position(first, second)
+        else:
+            features = _compared(self._reading(first, second), self._reading(second, first))
+        if self.sentence_features:
+            sentences = _compared(masked_mean(*first), masked_mean(*second))
+            features = torch.cat([features, sentences], dim=1)
+        return ClassifierOutput(self.classifier(features), features)
+
+    def _by_position(self, q: Sentence, p: Sentence) -> Tensor:
+        """v_t joins the t-th tokens of both sentences, which have one padded length."""
+        anchors = self.anchor(torch.cat([p.states, q.states], dim=-1))
+        return _pooled(self.paths(anchors, dot=q, subtract=p), q.mask | p.mask)
+
+    def _reading(self, own: Sentence, other: Sentence) -> Tensor:
+        """Each token of one sentence attends over the other sentence, along both paths."""
+        return _pooled(self.paths(self.anchor(own.states), dot=other, subtract=other), own.mask)

@@ -1,0 +1,121 @@
+"""Any Hugging Face encoder under a head that compares two sentences.
+
+It takes the tokenizer's ordinary pair encoding and splits it itself, so TextAttack's stock trainer
+and wrappers work with both modes.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from transformers import AutoConfig, AutoModel, PretrainedConfig, PreTrainedModel
+
+from ta_defense.errors import InputError
+from ta_defense.models.interface import ClassifierOutput
+from ta_defense.models.pair_heads import DPMHead, Sentence, SiameseHead
+from ta_defense.models.sentence_cache import SentenceCache
+from ta_defense.recipe import PairModelSettings
+
+
+class PairConfig(PretrainedConfig):
+    """The encoder's own config, the head's settings, and how its tokenizer joins two texts."""
+
+    model_type = "ta-defense-pair"
+
+    def __init__(
+        self,
+        backbone: dict[str, Any] | None = None,
+        settings: dict[str, Any] | None = None,
+        separators: int = 1,
+        score_range: list[float] | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.backbone = backbone or {}
+        self.settings = settings or {}
+        self.separators = separators
+        self.score_range = score_range
+        self.texts_per_input = 2
+
+
+class PairModel(PreTrainedModel):
+    config_class = PairConfig
+    base_model_prefix = "backbone"
+
+    def __init__(self, config: PairConfig, backbone: PreTrainedModel | None = None) -> None:
+        super().__init__(config)
+        self.settings = PairModelSettings(**config.settings)
+        backbone_config = AutoConfig.for_model(**config.backbone)
+        width, outputs = backbone_config.hidden_size, config.num_labels
+        self.head = (
+            DPMHead(width, outputs, self.settings)
+            if self.settings.head == "dpm"
+            else SiameseHead(width, outputs, config.score_range or (0, 1))
+        )
+        self.post_init()  # Before the backbone joins, whose weights it would draw again.
+        self.backbone = backbone or AutoModel.from_config(backbone_config)
+        if hasattr(self.backbone, "pooler"):
+            self.backbone.pooler = None
+        self.gradient_passes = 0
+
+    def get_input_embeddings(self) -> nn.Embedding:
+        return self.backbone.get_input_embeddings()
+
+    def _init_weights(self, module: nn.Module) -> None:
+        """Keep PyTorch's own initial values."""
+
+    def forward(
+        self,
+        input_ids: Tensor | None = None,
+        attention_mask: Tensor | None = None,
+        token_type_ids: Tensor | None = None,
+        inputs_embeds: Tensor | None = None,
+        sentence_cache: SentenceCache | None = None,
+        **_: Any,
+    ) -> ClassifierOutput:
+        self.gradient_passes += torch.is_grad_enabled()
+        embeddings = self.get_input_embeddings()
+        vectors = embeddings(input_ids) if inputs_embeds is None else inputs_embeds
+        if input_ids is None:
+            is_separator = (vectors == embeddings.weight[self.config.sep_token_id]).all(-1)
+        else:
+            is_separator = input_ids == self.config.sep_token_id
+        real = torch.ones_like(is_separator) if attention_mask is None else attention_mask.bool()
+        is_separator = is_separator & real
+        if (is_separator.sum(1) <= self.config.separators).any():
+            raise InputError("This model compares two texts, but was given one. Give it pairs.")
+        passed = is_separator.cumsum(1) - is_separator.long()  # Separators before each token.
+        in_first, in_second = real & (passed == 0), real & (passed >= self.config.separators)
+        # Each side keeps [CLS] and its closing separator, so an empty text still has tokens.
+        sides = torch.cat([in_first, in_second | (real & (real.cumsum(1) == 1))])
+
+        if self.settings.mode == "interaction":
+            joint = _select(vectors, real)
+            segments = {}
+            if token_type_ids is not None:
+                segments["token_type_ids"] = _select(token_type_ids[..., None], real).states[..., 0]
+            states = self._encode(joint, **segments)
+            selected = _select(sides[..., None], real.repeat(2, 1)).states[..., 0]
+            both = _select(states.repeat(2, 1, 1), selected)
+        else:
+            apart = _select(vectors.repeat(2, 1, 1), sides)
+            if sentence_cache is None or input_ids is None:
+                states = self._encode(apart)
+            else:
+                ids = _select(input_ids.repeat(2, 1)[..., None], sides).states[..., 0]
+                states = sentence_cache.states(self, ids, apart, self._encode)
+            both = Sentence(states * apart.mask[..., None], apart.mask)
+        return self.head(*map(Sentence, both.states.chunk(2), both.mask.chunk(2)))
+
+    def _encode(self, text: Sentence, **segments: Tensor) -> Tensor:
+        mask = text.mask.long()
+        return self.backbone(inputs_embeds=text.states, attention_mask=mask, **segments)[0]
+
+
+def _select(values: Tensor, kept: Tensor) -> Sentence:
+    """The kept tokens of (batch, length, width), moved to the left and padded with zeros."""
+    lengths = kept.sum(1, keepdim=True)
+    mask = torch.arange(int(lengths.max()), device=kept.device) < lengths
+    selected = values.new_zeros(*mask.shape, values.shape[-1])
+    selected[mask] = values[kept]
+    return Sentence(selected, mask)
