@@ -14,7 +14,18 @@ _PAIRS = (
     ("question", "sentence"),
 )
 _SINGLES = ("text", "sentence", "review", "message", "comment", "content", "tweet", "body")
-_LABELS = ("label", "labels", "gold_label", "sentiment", "class", "category", "target", "score")
+_LABELS = (
+    "label",
+    "labels",
+    "gold_label",
+    "entailment_judgment",
+    "entailment_label",
+    "sentiment",
+    "class",
+    "category",
+    "target",
+    "score",
+)
 
 
 def _by_plain_name(columns: Sequence[str]) -> dict[str, str]:

@@ -11,7 +11,13 @@ from ta_defense.data.columns import find_label_column, find_text_columns
 from ta_defense.data.examples import Dataset, Example, ReadOptions, Task
 from ta_defense.data.labels import label_scheme, spelling
 from ta_defense.data.named import NAMED
-from ta_defense.data.sources import HubDatasetError, hub_tables, mr_tables, tables_at
+from ta_defense.data.sources import (
+    HubDatasetError,
+    hub_tables,
+    mr_tables,
+    tables_at,
+    twitter_url_tables,
+)
 from ta_defense.data.tables import SUFFIXES, Table
 from ta_defense.errors import InputError, unknown
 
@@ -55,7 +61,8 @@ def _local_copy(name: str) -> Path | None:
 def _load_named(name: str, reading: ReadOptions) -> Dataset:
     named = NAMED[name]
     if local := _local_copy(name):
-        tables = tables_at(local, reading.get("encoding"))
+        read = twitter_url_tables if name == "twitter_url" else tables_at
+        tables = read(local, reading.get("encoding"))
     else:
         tables = _published_tables(name)
     reading = {**reading, "task": reading.get("task") or named.task}
@@ -72,18 +79,14 @@ def _published_tables(name: str) -> dict[str, Table]:
     if name == "mr":
         return mr_tables()
     named = NAMED[name]
-    mend = (
-        f"Set ${DATA_VARIABLE} to a folder, and put its train, validation and test files "
-        f"({', '.join(SUFFIXES)}) in ${DATA_VARIABLE}/{name}/."
-    )
+    mend = f"{named.files} in a folder named {name}, and set ${DATA_VARIABLE} to its parent."
     if named.hub_id is None:
         raise InputError(f"{name} has no stable public source. {mend}")
     try:
         tables, _ = hub_tables(named.hub_id)
     except HubDatasetError as error:
         raise InputError(f"Cannot fetch {name}: {error} {mend}") from error
-    renamed = {named.hub_splits.get(split, split): table for split, table in tables.items()}
-    return {split: table for split, table in renamed.items() if split in named.rows}
+    return {split: table for split, table in tables.items() if split in named.rows}
 
 
 def _build(

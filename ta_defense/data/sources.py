@@ -1,6 +1,7 @@
 """Where tables come from: a file, a folder, NLTK's copy of MR, or huggingface.co."""
 
 import logging
+import re
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,7 @@ from ta_defense.data.tables import SUFFIXES, Table, read_table, read_text
 from ta_defense.errors import InputError
 from ta_defense.patching import replaced
 
-_SPLIT_ALIASES = {"dev": "validation", "val": "validation", "valid": "validation"}
+_SPLIT_ALIASES = dict.fromkeys(("dev", "val", "valid", "validation_matched"), "validation")
 _SPLITS = ("train", "validation", "test", "validation_mismatched")
 # The lines of each class that Hugging Face's rotten_tomatoes and the SIWCon paper use.
 _MR_LINES = {"train": slice(0, 4265), "validation": slice(4265, 4798), "test": slice(4798, 5331)}
@@ -53,6 +54,26 @@ def mr_tables() -> dict[str, Table]:
         }
         for split, lines in _MR_LINES.items()
     }
+
+
+def twitter_url_tables(folder: Path, encoding: str | None) -> dict[str, Table]:
+    """The authors' own files, where they are: two tweets, the votes of six raters, and a URL."""
+    files = {split: folder / f"Twitter_URL_Corpus_{split}.txt" for split in ("train", "test")}
+    tables = {split: _voted(file, encoding) for split, file in files.items() if file.is_file()}
+    return tables or tables_at(folder, encoding)
+
+
+def _voted(file: Path, encoding: str | None) -> Table:
+    table: Table = {"sentence1": [], "sentence2": [], "label": []}
+    for number, line in enumerate(read_text(file, encoding).rstrip().split("\n"), start=1):
+        row = re.match(r"([^\t]*)\t([^\t]*)\t\((\d), ?6\)", line)
+        if row is None:
+            raise InputError(f"Line {number} of {file} is not as its authors wrote it. Restore it.")
+        votes = int(row[3])
+        label = None if votes == 3 else int(votes > 3)  # The authors leave ties out.
+        for cells, cell in zip(table.values(), (row[1], row[2], label), strict=True):
+            cells.append(cell)
+    return table
 
 
 def hub_tables(hub_id: str) -> tuple[dict[str, Table], dict[str, list[str]]]:
