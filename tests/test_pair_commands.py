@@ -155,7 +155,8 @@ def test_one_text_and_pairs_are_not_mixed_up(cli, classifier, runs, easy_file):
 def test_the_files_that_the_messages_ask_for_are_read(tmp_path, monkeypatch):
     monkeypatch.setenv("TA_DEFENSE_DATA", str(tmp_path))
     files = {
-        "sick/train.tsv": "pair_ID\tsentence_A\tsentence_B\trelatedness_score\tentailment_judgment\n"
+        "sick/train.tsv": "pair_ID\tsentence_A\tsentence_B\t"
+        "relatedness_score\tentailment_judgment\n"
         "1\tA cat sits\tNo cat sits\t3.5\tCONTRADICTION\n",
         "twitter_url/Twitter_URL_Corpus_test.txt": '"one \ttwo\t(4,6)\turl\n'
         "three\tfour\t(3,6)\turl\nfive\tsix\t(2,6)\turl\n",
