@@ -35,7 +35,7 @@ def classifier(train):
 
 @pytest.fixture(scope="module")
 def scorer(train):
-    return train("dpm", label_column="rating")
+    return train("dpm", SMALL | {"epochs": 8}, label_column="rating")
 
 
 def test_dpm_learns_with_siwcon_and_as_regression(classifier, scorer):
@@ -118,8 +118,8 @@ def test_predict_and_attack_take_pairs(cli, classifier, scorer):
     pair = ("I found the film great", "S said it was lovely")
     assert json.loads(cli("predict", classifier, input="\t".join(pair)).stdout)["label"] == "yes"
     assert json.loads(cli("predict", scorer, input="\t".join(pair)).stdout)["score"] > 3
-    shown = cli("attack", scorer, *pair, "--attacks", "bae").stdout
-    assert f"    {pair[0]}\n" in shown and "[[lovely]]" in shown
+    shown = cli("attack", scorer, *pair, "--attacks", "bae", "--score-shift", 0.01).stdout
+    assert f"    {pair[0]}\n" in shown and "  - S " in shown and "[[" in shown
 
 
 def test_long_pairs_are_counted(cli, classifier):

@@ -28,10 +28,10 @@ def wrapper(encoders):
 def arguments(easy_file, tmp_path):
     rows = [(e.input, e.label) for e in ta_defense.load_dataset(easy_file).splits["all"]]
 
-    def build(**changes):
+    def build(repeats=1, **changes):
         settings = {"num_epochs": 1, "learning_rate": 3e-3, "num_warmup_steps": 2} | changes
         return {
-            "train_dataset": textattack.datasets.Dataset(rows[:240]),
+            "train_dataset": textattack.datasets.Dataset(rows[:240] * repeats),
             "eval_dataset": textattack.datasets.Dataset(rows[240:]),
             "training_args": textattack.TrainingArgs(output_dir=str(tmp_path), **settings),
         }
@@ -49,7 +49,7 @@ def test_with_no_defense_it_learns_what_the_stock_trainer_does(
     wrapper, arguments, texts, accumulation
 ):
     stock, untrained = copy.deepcopy(wrapper), logits_of(wrapper, texts)
-    settings = {"gradient_accumulation_steps": accumulation}
+    settings = {"gradient_accumulation_steps": accumulation, "repeats": 4 * accumulation}
     textattack.Trainer(stock, "classification", None, **arguments(**settings)).train()
     DefenseTrainer(wrapper, "classification", None, **arguments(**settings)).train()
     torch.testing.assert_close(
@@ -70,7 +70,8 @@ def test_a_defense_changes_what_is_learnt_and_it_still_learns(wrapper, arguments
 def test_it_ends_on_the_best_epoch_not_the_last(wrapper, arguments):
     class Sabotage(ta_defense.Defense):
         def loss(self, step, loss):
-            return -loss if len(trainer.history) >= 2 else loss
+            backwards = torch.nn.functional.cross_entropy(step.logits, 1 - step.targets)
+            return backwards if len(trainer.history) >= 2 else loss
 
     trainer = DefenseTrainer(
         wrapper, **arguments(num_epochs=4), defenses=[Sabotage()], schedule="constant"

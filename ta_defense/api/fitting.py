@@ -122,7 +122,7 @@ def _starting_model(
     if isinstance(plan.start, Path) and recipe.pair_model:
         model, tokenizer = new_pair_model(plan.start, recipe.pair_model, labels, score_range)
     elif isinstance(plan.start, Path):
-        model, tokenizer = from_checkpoint(plan.start, labels)
+        model, tokenizer = from_checkpoint(plan.start, labels, score_range)
     else:
         model, tokenizer = new_word_model(
             recipe.model, recipe.word_model, labels, examples, plan.start

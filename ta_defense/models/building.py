@@ -3,8 +3,10 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
+from torch import nn
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from ta_defense.data.examples import Example
@@ -25,6 +27,15 @@ def _head_config(labels: Sequence[str]) -> dict[str, Any]:
         "label2id": {name: index for index, name in enumerate(names)},
         "problem_type": "single_label_classification" if labels else "regression",
     }
+
+
+def _start_mid_range(head: nn.Module, score_range: Sequence[float] | None) -> None:
+    """A new regression head that starts at 0 saturates its layers on the way to the mean score."""
+    if score_range is None:
+        return
+    for layer in head.modules():
+        if isinstance(layer, nn.Linear) and layer.out_features == 1 and layer.bias is not None:
+            nn.init.constant_(layer.bias, fmean(score_range))
 
 
 def new_word_model(
@@ -52,12 +63,13 @@ def new_word_model(
 
 
 def from_checkpoint(
-    folder: Path, labels: Sequence[str]
+    folder: Path, labels: Sequence[str], score_range: list[float] | None = None
 ) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
     """A classifier keeps its head and labels if it has as many. Any other model gets a new head."""
     model, whole = load_model(folder)
     if not whole or len(labels_of(model)) != len(labels):
         model, _ = load_model(folder, ignore_mismatched_sizes=True, **_head_config(labels))
+        _start_mid_range(model, score_range)
     tokenizer = load_tokenizer(folder, model.config)
     if tokenizer.pad_token_id is None:
         raise InputError(
@@ -102,4 +114,6 @@ def new_pair_model(
         score_range=score_range,
         **_head_config(labels),
     )
-    return PairModel(config, backbone), tokenizer
+    model = PairModel(config, backbone)
+    _start_mid_range(model.head, score_range)
+    return model, tokenizer
