@@ -1,10 +1,16 @@
 """Writing files and folders whole or not at all."""
 
+import re
 import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+
+def safe_name(text: str) -> str:
+    """`text` as part of a file name, with no separators or dots."""
+    return re.sub(r"[^\w+-]+", "-", text).strip("-")
 
 
 def _hidden_sibling(path: Path) -> Path:

@@ -1,6 +1,5 @@
 """`train`: from a recipe and a dataset to a run folder."""
 
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Unpack
@@ -10,7 +9,7 @@ from ta_defense.data.loading import load_dataset
 from ta_defense.data.splits import partition
 from ta_defense.defenses import build_defense, defense_class
 from ta_defense.errors import InputError
-from ta_defense.files import staged_folder
+from ta_defense.files import safe_name, staged_folder
 from ta_defense.inference.locating import locate_model
 from ta_defense.inference.run_folder import RUNS, is_run
 from ta_defense.progress import say
@@ -99,7 +98,7 @@ def _check_trainable(recipe: Recipe, data: Dataset) -> None:
 
 def _default_name(recipe: Recipe, data: Dataset) -> str:
     parts = [recipe.name, Path(recipe.model).name, Path(data.name).stem, f"seed{recipe.seed}"]
-    return re.sub(r"[^\w+-]+", "-", "-".join(parts)).strip("-")
+    return safe_name("-".join(parts))
 
 
 def _check_destination(folder: Path, overwrite: bool) -> None:

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import re
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -21,7 +20,7 @@ from ta_defense.environment import hardware, versions
 from ta_defense.evaluation.jobs import Job
 from ta_defense.evaluation.outcomes import Outcome, attack_example, example_seed
 from ta_defense.evaluation.victims import Victim
-from ta_defense.files import write_whole
+from ta_defense.files import safe_name, write_whole
 from ta_defense.patching import replaced
 from ta_defense.progress import say, track
 from ta_defense.record import AttackResult, Record
@@ -96,8 +95,7 @@ def _file_name(attacks: Attacks, job: Job) -> str:
         {name: attacks.settings(name) for name in attacks.names},
     ]
     digest = hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()
-    readable = re.sub(r"[^\w+-]+", "-", job.model.name).strip("-")[-60:]
-    return f"{readable}-{digest[:10]}.json"
+    return f"{safe_name(job.model.name)[-60:]}-{digest[:10]}.json"
 
 
 def _run_one(attacks: Attacks, name: str, job: Job, log: TextIO) -> AttackResult:

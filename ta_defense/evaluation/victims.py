@@ -66,10 +66,7 @@ def _call(wrapper: ModelWrapper, inputs: Sequence[ModelInput]) -> np.ndarray:
 def victim_from_folder(folder: Path, name: str, device: torch.device, precision: str) -> Victim:
     model, tokenizer = load_classifier(folder, name)
     reduced = precision == "auto" and fast_bfloat16(device)
-    return victim_of(SearchPredictor(model.to(device), tokenizer, reduced=reduced))
-
-
-def victim_of(predictor: SearchPredictor) -> Victim:
+    predictor = SearchPredictor(model.to(device), tokenizer, reduced=reduced)
     wrapper = ClassifierWrapper(predictor)
     return Victim(wrapper, predictor.labels, predictor.precision, predictor.in_float32)
 
