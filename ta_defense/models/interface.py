@@ -51,13 +51,18 @@ def tokenize(
     )
 
 
-def count_truncated(tokenizer: PreTrainedTokenizerBase, inputs: Sequence[ModelInput]) -> int:
-    limit = token_limit(tokenizer)
-    return sum(
-        len(ids) > limit
+def count_tokens(tokenizer: PreTrainedTokenizerBase, inputs: Sequence[ModelInput]) -> list[int]:
+    """Of each input, before any truncation."""
+    return [
+        len(ids)
         for start in range(0, len(inputs), 1000)
         for ids in tokenizer(list(inputs[start : start + 1000]), verbose=False)["input_ids"]
-    )
+    ]
+
+
+def count_truncated(tokenizer: PreTrainedTokenizerBase, inputs: Sequence[ModelInput]) -> int:
+    limit = token_limit(tokenizer)
+    return sum(count > limit for count in count_tokens(tokenizer, inputs))
 
 
 def encode(

@@ -23,12 +23,14 @@ from ta_defense.errors import InputError, TaDefenseError
 from ta_defense.inference.predictor import Predictor
 from ta_defense.models.interface import (
     check_representable,
+    count_tokens,
     encode,
     family_of,
     represent,
     tapped_embeddings,
 )
 from ta_defense.models.loading import pick_device
+from ta_defense.models.pair_model import PairModel
 from ta_defense.patching import replaced
 from ta_defense.progress import say, track
 from ta_defense.training.metrics import describe, score_outputs
@@ -144,8 +146,8 @@ class DefenseTrainer(textattack.Trainer):
         rows: Any = stock.dataset
         order = stock.sampler
         if self.group_by_length:
-            lengths = [sum(map(len, rows[index][0].values())) for index in range(len(rows))]
-            grouped = get_length_grouped_indices(lengths, batch_size)
+            texts = [list(rows[index][0].values()) for index in range(len(rows))]
+            grouped = get_length_grouped_indices(self._lengths(texts), batch_size)
             batches = [grouped[i : i + batch_size] for i in range(0, len(grouped), batch_size)]
             # Unshuffled, the batches would run from long texts to short ones again and again.
             loader = DataLoader(
@@ -158,6 +160,13 @@ class DefenseTrainer(textattack.Trainer):
         self._losses, self._epoch_started = [], time.perf_counter()
         epoch = f"Epoch {len(self.history) + 1}/{self.training_args.num_epochs}"
         return track(loader, len(loader), epoch)
+
+    def _lengths(self, rows: list[list[str]]) -> list[int]:
+        """The tokens that each row would make its batch pad to."""
+        tokenizer, model = self.model_wrapper.tokenizer, self.model_wrapper.model
+        sides = [count_tokens(tokenizer, side) for side in zip(*rows, strict=True)]
+        apart = isinstance(model, PairModel) and model.settings.mode == "representation"
+        return list(map(max if apart else sum, zip(*sides, strict=True)))
 
     def training_step(self, model: Any, tokenizer: Any, batch: Any) -> tuple[Tensor, ...]:
         inputs, targets, is_adversarial = batch
