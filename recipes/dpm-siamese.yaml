@@ -5,4 +5,4 @@ dataset: mrpc
 pair_model:
   head: dpm
   mode: representation
-  reading: cross
+  sentence_features: true

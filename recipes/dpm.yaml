@@ -5,3 +5,4 @@ dataset: mrpc
 pair_model:
   head: dpm
   mode: interaction
+  sentence_features: true
