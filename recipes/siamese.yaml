@@ -5,3 +5,6 @@ dataset: mrpc
 pair_model:
   head: siamese
   mode: representation
+for_models:
+  sentence-transformers/all-MiniLM-L6-v2:
+    learning_rate: 5.0e-5
