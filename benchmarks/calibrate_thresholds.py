@@ -19,9 +19,9 @@ import numpy as np
 from scipy.stats import spearmanr
 from textattack.shared import AttackedText, WordEmbedding
 
-from ta_defense.attacks import shared
 from ta_defense.attacks.recipes import RECIPES
 from ta_defense.resources import active_profile, word_vectors
+from ta_defense.wrappers import shared
 
 LOGS = ("sst2_bert_textfooler.csv", "snli_electra_textfooler.csv")
 WINDOW = 15

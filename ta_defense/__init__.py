@@ -20,6 +20,7 @@ _HOMES = {
     "attack": "api.attack",
     "available": "api.listing",
     "build_attack": "attacks",
+    "build_transformation": "transforms.native",
     "evaluate": "api.evaluate",
     "load": "wrappers.loading",
     "load_dataset": "data.loading",

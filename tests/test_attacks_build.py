@@ -9,11 +9,12 @@ from textattack.constraints.semantics.sentence_encoders import SentenceEncoder
 from textattack.shared import AttackedText, WordEmbedding, utils
 from textattack.transformations import WordSwapMaskedLM, WordSwapWordNet
 
-from ta_defense.attacks import attack_settings, build_attack, shared
+from ta_defense.attacks import attack_settings, build_attack
 from ta_defense.attacks.recipes import RECIPES
 from ta_defense.resources import masked_model
 from ta_defense.resources.profiles import locations
 from ta_defense.resources.sentence_encoder import MeanPoolingEncoder
+from ta_defense.wrappers import shared
 
 
 def build(name):

@@ -13,8 +13,8 @@ def test_names_are_textattacks_own():
 
 def test_names_resolve_in_any_case_and_once_each():
     expected = ["pwws", "deepwordbug", "textfooler", "bae", "textbugger", "pruthi"]
-    assert attacks.resolve_attacks("PWWS, All,pruthi,") == expected
-    assert attacks.resolve_attacks(["pwws", "all,Pruthi"]) == expected
+    assert attacks.resolve_attacks("PWWS, All,pruthi,") == (expected, ["textflint"])
+    assert attacks.resolve_attacks(["pwws", "SwapSyn,Pwws"]) == (["pwws"], ["swapsynwordnet"])
 
 
 @pytest.mark.parametrize(

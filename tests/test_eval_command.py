@@ -31,6 +31,8 @@ def test_all_five_attacks_run_offline_on_every_run(cli, runs, monkeypatch):
     monkeypatch.setattr(socket, "getaddrinfo", refuse)
     monkeypatch.setattr(socket.socket, "connect", refuse)
     rows = evaluated(cli, "--attacks", "all", "-n", 4, "--no-audit")
+    assert {"typos", "mlmsuggestion"} < {row["attack"] for row in rows}
+    rows = [row for row in rows if row["mean_queries"]]
     five = ["deepwordbug", "textfooler", "bae", "textbugger", "pwws"]
     assert [(r["model"], r["attack"]) for r in rows] == [
         (m, a) for m in ("cnn", "lstm") for a in five

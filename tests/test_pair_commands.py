@@ -78,7 +78,8 @@ def test_the_head_can_learn_at_a_rate_of_its_own(train, encoders):
 
 @pytest.mark.parametrize(("perturb", "changing"), [(None, {1}), ("first", {0}), ("both", {0, 1})])
 def test_all_five_attacks_change_only_the_chosen_side(cli, classifier, perturb, changing):
-    rows = evaluated(cli, classifier, "-n", 8, *(["--perturb", perturb] if perturb else []))
+    side = ["--perturb", perturb] if perturb else []
+    rows = evaluated(cli, classifier, "--attacks", ",".join(MAIN_ATTACKS), "-n", 8, *side)
     assert [row["attack"] for row in rows] == list(MAIN_ATTACKS)
     changed_by_any = set()
     for row in rows:

@@ -7,14 +7,16 @@ from typing import Any
 from ta_defense.attacks import is_substitute, require_attacks, resolve_attacks
 from ta_defense.attacks.options import check_task_options
 from ta_defense.data.examples import Example, ModelInput
+from ta_defense.errors import InputError
 from ta_defense.inference.locating import locate_model
 from ta_defense.resources import active_profile
+from ta_defense.transforms.catalog import ALL_TRANSFORMS
 
 
 def attack(
     model: str | Path,
     text: ModelInput,
-    attacks: str | Sequence[str] = "all",
+    attacks: str | Sequence[str] | None = "all",
     *,
     seed: int = 0,
     perturb: str = "second",
@@ -28,7 +30,12 @@ def attack(
     `error`), the `original` and `perturbed` texts, the predictions `before` and `after`,
     `queries` and `error`.
     """
-    names = resolve_attacks(attacks)
+    names, transforms = resolve_attacks("all" if attacks is None else attacks)
+    if not names or set(transforms) - {ALL_TRANSFORMS}:
+        raise InputError(
+            "Transforms need labelled examples, so they run in `ta-defense eval`. "
+            "To see them at work: ta-defense list transforms --examples"
+        )
     check_task_options(perturb, score_shift)
     profile = active_profile(resources)
     require_attacks(names, profile)
@@ -36,8 +43,8 @@ def attack(
 
     from textattack.shared import utils
 
+    from ta_defense.evaluation.attacking import Attacks
     from ta_defense.evaluation.outcomes import attack_example, example_seed
-    from ta_defense.evaluation.runner import Attacks
     from ta_defense.evaluation.victims import victim_from_folder
     from ta_defense.models.loading import pick_device
     from ta_defense.patching import replaced

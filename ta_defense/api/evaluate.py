@@ -6,25 +6,28 @@ from typing import Any, Unpack
 
 from ta_defense.attacks import require_attacks, resolve_attacks
 from ta_defense.attacks.options import check_task_options
+from ta_defense.data.challenges import read_challenge
 from ta_defense.data.examples import ReadOptions
 from ta_defense.data.loading import load_dataset
+from ta_defense.data.named import NAMED
 from ta_defense.errors import InputError, unknown
 from ta_defense.evaluation.samples import draw_sample
 from ta_defense.evaluation.targets import find_targets
 from ta_defense.record import RESULTS
 from ta_defense.resources import active_profile
+from ta_defense.transforms.catalog import check_translators
 
 PRECISIONS = ("auto", "fp32")
 
 
 def evaluate(
     models: str | Path | Sequence[str | Path] = (),
-    attacks: str | Sequence[str] = "all",
+    attacks: str | Sequence[str] | None = None,
     *,
     model_from_file: str | Path | Sequence[str | Path] = (),
     dataset: str | Path | None = None,
     split: str | None = None,
-    n: int = 600,
+    n: int | None = None,
     seed: int = 0,
     out: str | Path = RESULTS,
     audit: bool = True,
@@ -32,6 +35,8 @@ def evaluate(
     perturb: str = "second",
     score_shift: float | None = None,
     label_map: Mapping[str, str] | None = None,
+    challenge: str | Path | None = None,
+    translators: Sequence[str] = (),
     device: str | None = None,
     resources: str | None = None,
     **reading: Unpack[ReadOptions],
@@ -40,45 +45,74 @@ def evaluate(
 
     Args:
         models: run folders or Hugging Face classifiers. By default every run under `./runs`.
-        attacks: names, or `all`.
+        attacks: names of attacks and transforms, `textflint`, or `all`, which is the default
+            unless there is a `challenge`.
         model_from_file: Python files that set `model` to a TextAttack `ModelWrapper`.
         dataset: anything that `load_dataset` takes, with its keywords. By default a run's own.
         split: by default the rows that do the job of test.
-        n: the size of the sample, which `seed` picks.
+        n: the size of the sample, which `seed` picks. By default attacks get 600 rows, and
+            transforms and challenges all of theirs.
         out: the folder for each model's result record and example log.
         audit: has no effect, as there is no audit yet: `audited_accuracy` is always None.
         precision: `auto` searches in bfloat16 where that is fast. Verdicts are always float32.
         perturb: the text of a pair that attacks may change: `first`, `second` or `both`.
         score_shift: how far an attack must move a regression model's score.
         label_map: the model's label for each of the data's, where their names differ.
+        challenge: a file or folder of labelled texts made elsewhere.
+        translators: BackTrans's two models, there and back.
     """
-    names = resolve_attacks(attacks)
+    asked = "all" if attacks is None and challenge is None else attacks
+    names, transform_names = resolve_attacks(asked) if asked is not None else ([], [])
     check_task_options(perturb, score_shift)
+    check_translators(translators)
     if precision not in PRECISIONS:
         raise unknown("precision", precision, PRECISIONS)
-    if n < 1:
+    if n is not None and n < 1:
         raise InputError("The sample size, -n, must be at least 1.")
     profile = active_profile(resources)
     require_attacks(names, profile)
     targets = find_targets(models, model_from_file)
-    if dataset is not None:
+    # Beside a challenge alone, a dataset only says what the labels mean. We know that of ours.
+    needed = asked is not None or str(dataset).lower() not in NAMED
+    data = load_dataset(dataset, **reading) if dataset is not None and needed else None
+    made_elsewhere = challenge and read_challenge(Path(challenge), {} if data else reading)
+    if asked is None:
+        samples = []
+    elif data:
         runs = [target.run for target in targets if target.run]
-        shared = draw_sample(load_dataset(dataset, **reading), runs, split, n, seed)
-        samples = [shared] * len(targets)
+        samples = [draw_sample(data, runs, split, n, seed)] * len(targets)
     else:
-        samples = [target.own_sample(split, n, seed, reading) for target in targets]
+        own_reading: ReadOptions = {} if challenge else reading
+        samples = [target.own_sample(split, n, seed, own_reading) for target in targets]
 
+    from ta_defense.evaluation.attacking import Attacks
+    from ta_defense.evaluation.challenging import ChallengePlan, run_challenge
     from ta_defense.evaluation.jobs import prepare_job
-    from ta_defense.evaluation.runner import Attacks, run_attacks
+    from ta_defense.evaluation.runner import run_job
+    from ta_defense.evaluation.transforming import Transforms
     from ta_defense.models.loading import pick_device
+    from ta_defense.transforms.source import Helpers
 
-    plan = Attacks(names, profile, pick_device(device), perturb, score_shift)
+    where, folder = pick_device(device), Path(out)
+    plan = Attacks(names, profile, where, perturb, score_shift)
+    transforms = Transforms(transform_names, Helpers(profile, str(where), tuple(translators)))
+    work = list(zip(targets, samples, strict=False))
     # A model that does not suit its data must not come to light after hours spent on the others.
-    for target, sample in zip(targets[1:], samples[1:], strict=True):
-        prepare_job(target, sample, plan.device, "fp32", label_map)
-    rows = []
-    for target, sample in zip(targets, samples, strict=True):
-        job = prepare_job(target, sample, plan.device, precision, label_map)
-        record, path = run_attacks(plan.fitted_to(sample.dataset), job, Path(out))
-        rows += [record.summary(result) | {"record": str(path)} for result in record.attacks]
-    return rows
+    for target, sample in work[1:]:
+        transforms.check(prepare_job(target, sample, where, "fp32", label_map))
+    challenged, attacked = [], []
+    if made_elsewhere:
+        name, labels = (data.name, data.labels) if data else (str(dataset or "").lower(), ())
+        scoring = ChallengePlan(
+            made_elsewhere, name, labels, label_map or {}, n, seed, score_shift, profile, where
+        )
+        challenged = [run_challenge(scoring, target, folder) for target in targets]
+    for target, sample in work:
+        job = prepare_job(target, sample, where, precision if names else "fp32", label_map)
+        transforms.check(job)
+        attacked.append(run_job(plan.fitted_to(sample.dataset), transforms, job, folder))
+    return [
+        row | {"record": str(path)}
+        for record, path in attacked + challenged
+        for row in record.summaries()
+    ]

@@ -1,15 +1,27 @@
 """`available`: what can be asked for by name."""
 
+from random import Random
+
 from ta_defense.attacks import describe_attacks
 from ta_defense.data.named import NAMED
 from ta_defense.errors import unknown
 from ta_defense.recipe_layers import shipped_recipes
+from ta_defense.resources import active_profile, use_nltk_data
+from ta_defense.transforms.catalog import TRANSFORMS
 
-KINDS = ("recipes", "attacks", "datasets")
+KINDS = ("recipes", "attacks", "transforms", "datasets")
 
 
-def available(kind: str) -> dict[str, str]:
-    """A description of each of the `recipes`, `attacks` or `datasets`, by name."""
+def available(kind: str, *, examples: bool = False) -> dict[str, str]:
+    """A description of each of the `recipes`, `attacks`, `transforms` or `datasets`, by name.
+
+    With `examples`, that of a transform goes on to show it at work.
+    """
+    if kind == "transforms":
+        return {
+            name: transform.description() + (_at_work(name) if examples else "")
+            for name, transform in TRANSFORMS.items()
+        }
     if kind == "recipes":
         return shipped_recipes()
     if kind == "datasets":
@@ -21,3 +33,20 @@ def available(kind: str) -> dict[str, str]:
             for attack in describe_attacks()
         }
     raise unknown("list", kind, KINDS)
+
+
+def _at_work(name: str) -> str:
+    from ta_defense.transforms.applying import rewrite
+    from ta_defense.transforms.source import Helpers
+
+    helpers = Helpers(active_profile())
+    use_nltk_data()
+    transform = TRANSFORMS[name]
+    if transform.helper == "translators":
+        return "\n  Not shown: it needs two models, which `eval --translator` names"
+    rule = next(iter(transform.rules.values()))
+    meaning = next(iter(rule.labels or ()), None)
+    after = rewrite(transform.example, rule, meaning, Random(0), helpers) or transform.example
+    labels = [f" ({each})" for each in (meaning, rule.labels[meaning or ""])] if rule.labels else []
+    old, new = labels or ("", "")
+    return f"\n  {' | '.join(transform.example)}{old}\n> {' | '.join(after)}{new}"

@@ -9,10 +9,12 @@ from ta_defense.leaderboard.formats import FORMATS
 from ta_defense.record import RESULTS, read_record
 
 
-def rank(paths: str | Path | Sequence[str | Path] = (), format: str = "table") -> str:
+def rank(
+    paths: str | Path | Sequence[str | Path] = (), format: str = "table", *, detail: bool = False
+) -> str:
     """The leaderboard of records, or of folders of them (by default `./results`), as text.
 
-    `format` is `table`, `md` or `json`.
+    `format` is `table`, `md` or `json`. `detail` adds a table with a row for each transform.
     """
     if format not in FORMATS:
         raise unknown("format", format, FORMATS)
@@ -25,4 +27,4 @@ def rank(paths: str | Path | Sequence[str | Path] = (), format: str = "table") -
                 f"There are no result records in {place}. Make some: ta-defense eval --attacks all"
             )
         files += found
-    return FORMATS[format](boards_of([read_record(file) for file in files]))
+    return FORMATS[format](boards_of([read_record(file) for file in files]), detail)

@@ -9,13 +9,13 @@ from textattack import Attack, attack_recipes
 from textattack.models.wrappers import ModelWrapper
 from textattack.shared import utils, validators
 
-from ta_defense.attacks import shared
 from ta_defense.attacks.homoglyph_swap import PackagedWordSwapHomoglyphSwap
 from ta_defense.attacks.masked_swap import FastWordSwapMaskedLM
 from ta_defense.attacks.recipes import Recipe
 from ta_defense.attacks.sentence_check import SentenceCheck
 from ta_defense.attacks.synonym_swap import OfflineWordSwapWordNet
 from ta_defense.patching import replaced
+from ta_defense.wrappers import shared
 
 
 def assemble(recipe: Recipe, model_wrapper: ModelWrapper, profile: str) -> Attack:

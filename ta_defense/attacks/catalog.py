@@ -7,6 +7,7 @@ from ta_defense.attacks.recipes import RECIPES, Recipe
 from ta_defense.errors import InputError, unknown
 from ta_defense.resources import active_profile
 from ta_defense.resources.profiles import REFERENCE_EXTRA, has_reference_extra
+from ta_defense.transforms.catalog import ALL_TRANSFORMS, TRANSFORMS, transform_name
 
 MAIN_ATTACKS = ("deepwordbug", "textfooler", "bae", "textbugger", "pwws")
 
@@ -29,19 +30,27 @@ def attack_title(name: str) -> str:
     return find_recipe(name).title
 
 
-def resolve_attacks(names: str | Sequence[str]) -> list[str]:
-    """Lower-case attack names, each once, from a list or a comma-separated string."""
+def resolve_attacks(names: str | Sequence[str]) -> tuple[list[str], list[str]]:
+    """The attacks and the transforms in a list or a comma-separated string, each once.
+
+    `textflint` stays among the transforms, since what it stands for depends on the task.
+    """
     listed = names if isinstance(names, str) else ",".join(names)
-    resolved: list[str] = []
+    attacks: list[str] = []
+    transforms: list[str] = []
     for name in filter(None, map(str.strip, listed.split(","))):
-        if name.lower() == "all":
-            resolved.extend(MAIN_ATTACKS)
+        if name.lower() in ("all", ALL_TRANSFORMS):
+            attacks.extend(MAIN_ATTACKS if name.lower() == "all" else ())
+            transforms.append(ALL_TRANSFORMS)
+        elif name.lower() in RECIPES:
+            attacks.append(name.lower())
+        elif transform := transform_name(name):
+            transforms.append(transform)
         else:
-            find_recipe(name)
-            resolved.append(name.lower())
-    if not resolved:
-        raise InputError(f"No attack was named. Choose from: all, {', '.join(RECIPES)}.")
-    return list(dict.fromkeys(resolved))
+            raise unknown("attack", name, ["all", *RECIPES, ALL_TRANSFORMS, *TRANSFORMS])
+    if not attacks and not transforms:
+        raise InputError(f"No attack was named. Choose from: all, {', '.join(RECIPES)}, textflint.")
+    return list(dict.fromkeys(attacks)), list(dict.fromkeys(transforms))
 
 
 def require_attacks(names: Sequence[str], profile: str) -> None:

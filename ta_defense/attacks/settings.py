@@ -1,12 +1,8 @@
 """What a result record says about an attack, so that like is compared with like."""
 
 from ta_defense.attacks.catalog import find_recipe
-from ta_defense.resources.profiles import check_profile
+from ta_defense.resources.profiles import SYNONYM_VECTORS, check_profile
 
-_SYNONYM_VECTORS = {
-    "portable": "NLTK word2vec sample, counter-fitted to WordNet",
-    "reference": "TextAttack counter-fitted vectors",
-}
 _SENTENCE_ENCODERS = {"portable": "all-MiniLM-L6-v2", "reference": "Universal Sentence Encoder"}
 
 
@@ -22,7 +18,7 @@ def attack_settings(name: str, profile: str) -> dict[str, str | float]:
     portable = check_profile(profile) == "portable"
     settings: dict[str, str | float] = {"recipe": recipe.class_name}
     if recipe.synonym_vectors:
-        settings["synonyms"] = _SYNONYM_VECTORS[profile]
+        settings["synonyms"] = SYNONYM_VECTORS[profile]
     if recipe.wordnet:
         settings["synonyms"] = "WordNet 3.0"
     if recipe.masked_model:

@@ -24,7 +24,7 @@ from ta_defense.progress import say
 )
 @click.option("--dataset", metavar="D", help="[default: each run's own]")
 @click.option("--split", metavar="S", help="[default: test, or the rows that serve as it]")
-@click.option("-n", default=600, show_default=True, help="How many rows to attack.")
+@click.option("-n", type=int, help="How many rows.  [default: 600 for attacks, else all]")
 @click.option("--seed", default=0, show_default=True, help="Picks the sample.")
 @click.option("--no-audit", is_flag=True, help="Has no effect: there is no audit yet.")
 @click.option("--out", default="results", show_default=True, metavar="DIR", help="For records.")
@@ -34,6 +34,18 @@ from ta_defense.progress import say
     default="auto",
     metavar="auto|fp32",
     help="auto searches in bfloat16 where that is fast. Verdicts are always float32.",
+)
+@click.option(
+    "--challenge",
+    metavar="PATH",
+    help="Score labelled texts made elsewhere, and without --attacks, nothing else.",
+)
+@click.option(
+    "--translator",
+    "translators",
+    multiple=True,
+    metavar="MODEL[::PROMPT]",
+    help="For BackTrans, twice: the model that translates there, and the one back.",
 )
 @options.reads_texts
 @options.reads_labels
@@ -49,9 +61,10 @@ def evaluate(as_json: bool, no_audit: bool, **arguments: Any) -> None:
     if as_json:
         click.echo(json.dumps(rows, indent=1))
     else:
-        click.echo(ta_defense.rank(list(dict.fromkeys(row["record"] for row in rows))), nl=False)
+        records = list(dict.fromkeys(row["record"] for row in rows))
+        click.echo(ta_defense.rank(records, detail=True), nl=False)
     for row in rows:
-        if row["errors"] == row["n"]:
+        if row["errors"] == row["n"] > 0:
             raise TaDefenseError(
                 f"{row['attack']} raised an error on every example of {row['model']}, so its "
                 f"figures mean nothing. The errors are in {row['record']}l."
@@ -62,9 +75,10 @@ def evaluate(as_json: bool, no_audit: bool, **arguments: Any) -> None:
 @click.argument("paths", nargs=-1, metavar="[PATH]...")
 @click.option("--format", default="table", show_default=True, metavar="table|md|json")
 @click.option("--out", type=Path, metavar="FILE", help="Write to this file.")
-def leaderboard(paths: tuple[str, ...], format: str, out: Path | None) -> None:
+@click.option("--detail", is_flag=True, help="Add a row for each transform.")
+def leaderboard(paths: tuple[str, ...], format: str, out: Path | None, detail: bool) -> None:
     """Rank the models in result records, or in folders of them. The default is ./results."""
-    text = ta_defense.rank(paths, format)
+    text = ta_defense.rank(paths, format, detail=detail)
     if out:
         out.parent.mkdir(parents=True, exist_ok=True)
         write_whole(out, text)

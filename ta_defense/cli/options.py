@@ -62,10 +62,8 @@ resources = click.option(
 attacks = _together(
     click.option(
         "--attacks",
-        default="all",
-        show_default=True,
         metavar="all|NAME,...",
-        help="See `ta-defense list attacks`.",
+        help="See `ta-defense list`.  [default: all]",
     ),
     click.option(
         "--perturb",

@@ -26,14 +26,15 @@ def setup(resources: str | None, nltk_from: str | None) -> None:
 
 @click.command("list")
 @click.argument("kind", required=False, metavar=f"[{'|'.join(KINDS)}]")
-def list_names(kind: str | None) -> None:
+@click.option("--examples", is_flag=True, help="Show each transform at work.")
+def list_names(kind: str | None, examples: bool) -> None:
     """Show what can be asked for by name."""
     console = Console(markup=False, highlight=False)
     for each in [kind] if kind else KINDS:
         table = Table(box=None, pad_edge=False)
         table.add_column(each.title(), no_wrap=True)
         table.add_column()
-        for name, description in ta_defense.available(each).items():
+        for name, description in ta_defense.available(each, examples=examples).items():
             table.add_row(name, description)
         console.print(table, "")
 

@@ -3,12 +3,15 @@
 import random
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import TypeVar
 
 from pydantic import BaseModel
 
 from ta_defense.data.examples import Dataset, Example
 from ta_defense.data.sources import LONE_SPLIT
 from ta_defense.errors import InputError, unknown
+
+T = TypeVar("T")
 
 _HELD_OUT_SHARE = 0.1
 _MOST_VALIDATION_ROWS = 5000
@@ -102,7 +105,7 @@ def stratified(examples: Sequence[Example], size: float, seed: int) -> list[Exam
     ]
 
 
-def shuffled(examples: Sequence[Example], seed: int) -> list[Example]:
+def shuffled(examples: Sequence[T], seed: int) -> list[T]:
     """A seeded order. Samples are its beginnings, so a larger one holds every smaller one."""
     # Of the generator's methods, only random() is promised to repeat across Python versions.
     generator = random.Random(seed)

@@ -20,7 +20,7 @@ def read_table(path: Path, encoding: str | None = None) -> Table:
     if suffix == ".parquet":
         table = _parse_parquet(path)
     elif suffix == ".jsonl":
-        table = _parse_json_lines(read_text(path, encoding), path)
+        table = parse_json_lines(read_text(path, encoding), path)
     else:
         table = _parse_delimited(read_text(path, encoding), path)
     if not any(table.values()):
@@ -58,7 +58,7 @@ def _parse_parquet(path: Path) -> Table:
         raise InputError(f"{path} is not a whole Parquet file. Export it again.") from error
 
 
-def _parse_json_lines(text: str, path: Path) -> Table:
+def parse_json_lines(text: str, path: Path) -> Table:
     rows = []
     # Not splitlines(), which also breaks at characters that occur inside texts.
     for number, line in enumerate(text.split("\n"), start=1):

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 import torch
 
-from ta_defense.data.examples import Example
+from ta_defense.data.examples import Example, ModelInput
 from ta_defense.data.labels import match_labels, relabelled, spelling
 from ta_defense.errors import InputError
 from ta_defense.evaluation.samples import Sample, count_trained_on
 from ta_defense.evaluation.targets import Target
 from ta_defense.evaluation.victims import Victim, victim_from_file, victim_from_folder
 from ta_defense.record import ModelInfo, SampleInfo
+from ta_defense.transforms.tasks import Task, task_of
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,11 @@ class Job:
     examples: Sequence[Example]
     """Labelled with the model's own class indices."""
     sample: SampleInfo
+    rows: Sequence[Example]
+    """For transforms, labelled with the data's class indices."""
+    classes: Sequence[int]
+    """The model's index for each of those."""
+    task: Task
 
 
 def prepare_job(
@@ -31,10 +37,7 @@ def prepare_job(
     label_map: Mapping[str, str] | None,
 ) -> Job:
     probe, labels, run = sample.examples[0].input, sample.dataset.labels, target.run
-    if target.path.is_file():
-        victim = victim_from_file(target.path, probe)
-    else:
-        victim = victim_from_folder(target.path, target.name, device, precision)
+    victim = load_victim(target, probe, device, precision)
     label_map = _label_map_for(target, labels, victim.labels, label_map)
     try:
         victim.outputs([probe])
@@ -42,17 +45,30 @@ def prepare_job(
     except InputError as error:
         raise InputError(f"{target.name} on {sample.info.dataset}: {error}") from error
 
-    model = ModelInfo(name=target.name, fingerprint=victim.fingerprint())
-    if run:
-        model.recipe, model.base, model.seed = run.recipe, run.model, run.seed
-        model.training_seconds, model.notes = run.seconds, list(run.notes)
-        if seen := count_trained_on(sample, run):
-            model.notes.append(f"{seen:,} of the {len(examples):,} rows are in its training data")
-    paired = [victim.labels[index] for index in match_labels(labels, victim.labels, label_map)]
+    model = describe_model(target, victim)
+    if run and (seen := count_trained_on(sample, run)):
+        model.notes.append(f"{seen:,} of the {len(examples):,} rows are in its training data")
+    classes = match_labels(labels, victim.labels, label_map)
+    paired = [victim.labels[index] for index in classes]
     if not label_map and list(map(spelling, paired)) != list(map(spelling, labels)):
         pairs = ", ".join(map("=".join, list(zip(labels, paired, strict=True))[:5]))
         model.notes.append(f"labels were paired by position ({pairs}); --label-map changes that")
-    return Job(victim, model, examples, sample.info)
+    task = task_of(sample.dataset, paired)
+    return Job(victim, model, examples, sample.info, sample.rows, classes, task)
+
+
+def load_victim(target: Target, probe: ModelInput, device: torch.device, precision: str) -> Victim:
+    if target.path.is_file():
+        return victim_from_file(target.path, probe)
+    return victim_from_folder(target.path, target.name, device, precision)
+
+
+def describe_model(target: Target, victim: Victim) -> ModelInfo:
+    model = ModelInfo(name=target.name, fingerprint=victim.fingerprint())
+    if run := target.run:
+        model.recipe, model.base, model.seed = run.recipe, run.model, run.seed
+        model.training_seconds, model.notes = run.seconds, list(run.notes)
+    return model
 
 
 def _label_map_for(
@@ -67,5 +83,4 @@ def _label_map_for(
         meant_for_another = ours <= theirs and theirs.isdisjoint(map(spelling, given.values()))
         by_index = any(spelling(label).isdecimal() for label in given.values())
         return None if meant_for_another and not by_index else given
-    stored = target.run.data.label_map if target.run else {}
-    return {label: name for label, name in stored.items() if spelling(label) in ours}
+    return {label: name for label, name in target.label_map.items() if spelling(label) in ours}

@@ -1,139 +1,46 @@
-"""Attacking one model on a sample, into a result record and an example log."""
+"""Attacks and transforms on one model, into a result record and an example log."""
 
-import hashlib
-import json
-import time
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from datetime import UTC, datetime
 from pathlib import Path
-from typing import Self, TextIO
+from typing import Any
 
-import torch
-from textattack import Attack
 from textattack.shared import utils
 
-from ta_defense.attacks import attack_settings, attack_title, build_attack, is_substitute
-from ta_defense.attacks.options import default_score_shift
-from ta_defense.data.examples import Dataset
-from ta_defense.environment import hardware, versions
+from ta_defense.evaluation.attacking import Attacks, run_attack
 from ta_defense.evaluation.jobs import Job
-from ta_defense.evaluation.outcomes import Outcome, attack_example, example_seed
-from ta_defense.evaluation.victims import Victim
-from ta_defense.files import safe_name, write_whole
+from ta_defense.evaluation.recording import recording
+from ta_defense.evaluation.transforming import Transforms, run_transforms
 from ta_defense.patching import replaced
-from ta_defense.progress import say, track
-from ta_defense.record import AttackResult, Record
-from ta_defense.training.metrics import score
+from ta_defense.record import Record
 
 
-@dataclass(frozen=True)
-class Attacks:
-    """Which attacks to run, and how."""
-
-    names: Sequence[str]
-    resources: str
-    device: torch.device
-    perturb: str | None
-    score_shift: float | None
-
-    def fitted_to(self, dataset: Dataset) -> Self:
-        """With `perturb` set for pairs alone, and `score_shift` for regression alone."""
-        shift = None
-        if dataset.task == "regression":
-            scores = [row.label for rows in dataset.splits.values() for row in rows]
-            shift = self.score_shift or default_score_shift(scores)
-        perturb = self.perturb if len(dataset.text_columns) == 2 else None
-        return replace(self, perturb=perturb, score_shift=shift)
-
-    def build(self, name: str, victim: Victim) -> Attack:
-        return build_attack(
-            name,
-            victim.wrapper,
-            self.resources,
-            perturb=self.perturb or "both",
-            score_shift=self.score_shift,
-        )
-
-    def settings(self, name: str) -> dict[str, str | float]:
-        chosen = {"perturb": self.perturb, "score_shift": self.score_shift}
-        return attack_settings(name, self.resources) | {k: v for k, v in chosen.items() if v}
-
-
-def run_attacks(attacks: Attacks, job: Job, folder: Path) -> tuple[Record, Path]:
-    """The log grows as each example ends. The record appears only when all is done."""
-    folder.mkdir(parents=True, exist_ok=True)
-    path = folder / _file_name(attacks, job)
-    growing = path.with_suffix(".partial.jsonl")  # An earlier, finished log stays whole meanwhile.
-    with growing.open("w", encoding="utf-8") as log, replaced(utils, "device", attacks.device):
-        results = [_run_one(attacks, name, job, log) for name in attacks.names]
-    record = Record(
-        format_version=1,
-        created=datetime.now(UTC).isoformat(timespec="seconds"),
-        model=job.model,
-        sample=job.sample,
-        truncated=job.victim.count_truncated([example.input for example in job.examples]),
-        resources=attacks.resources,
-        precision=job.victim.precision,
-        versions=versions(),
-        hardware=hardware(attacks.device),
-        attacks=results,
-    )
-    growing.replace(path.with_suffix(".jsonl"))
-    write_whole(path, record.model_dump_json() + "\n")
-    return record, path
-
-
-def _file_name(attacks: Attacks, job: Job) -> str:
-    """Only the very same evaluation gets the same name, and so replaces an earlier one."""
-    identity = [
-        job.model.fingerprint,
+def run_job(
+    attacks: Attacks, transforms: Transforms, job: Job, folder: Path
+) -> tuple[Record, Path]:
+    identity: list[Any] = [
         job.victim.precision,
         job.sample.model_dump(),
         [example.label for example in job.examples],
         attacks.resources,
         {name: attacks.settings(name) for name in attacks.names},
     ]
-    digest = hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()
-    return f"{safe_name(job.model.name)[-60:]}-{digest[:10]}.json"
-
-
-def _run_one(attacks: Attacks, name: str, job: Job, log: TextIO) -> AttackResult:
-    victim, title = job.victim, attack_title(name)
-    attack, task = attacks.build(name, victim), f"{title} on {job.model.name}"
-    outcomes: list[Outcome] = []
-    started = time.perf_counter()
-    for example in track(job.examples, len(job.examples), task):
-        outcome = attack_example(
-            attack, victim, example, example_seed(job.sample.seed, name, example.id)
+    if transforms.names:
+        identity += [transforms.names_for(job.task), transforms.helpers.translators, len(job.rows)]
+        identity += [job.classes, attacks.score_shift]
+    with (
+        recording(folder, job.model, identity) as output,
+        replaced(utils, "device", attacks.device),
+    ):
+        results = [run_attack(attacks, name, job, output.log) for name in attacks.names]
+        transformed = None
+        if transforms.names:
+            transformed = run_transforms(transforms, job, attacks.score_shift, output.log)
+        inputs = [example.input for example in (job.examples if attacks.names else job.rows)]
+        return output.finish(
+            job.victim,
+            attacks.device,
+            inputs,
+            sample=job.sample,
+            resources=attacks.resources,
+            attacks=results,
+            transformed=transformed,
         )
-        print(json.dumps({"attack": name} | outcome.for_log()), file=log, flush=True)
-        outcomes.append(outcome)
-    seconds = time.perf_counter() - started
-    survived = sum(outcome.verdict == "survived" for outcome in outcomes)
-    say(f"{task}: {survived} of {len(outcomes)} survived ({seconds:.0f} s)")
-    if failed := [outcome for outcome in outcomes if outcome.error]:
-        say(f"  {len(failed)} raised an error, first row {failed[0].example.id}: {failed[0].error}")
-    clean_scores, attacked_scores = _scores(outcomes, len(victim.labels))
-    return AttackResult(
-        attack=name,
-        title=title,
-        settings=attacks.settings(name),
-        substitute=is_substitute(name, attacks.resources),
-        seconds=seconds,
-        clean_scores=clean_scores,
-        attacked_scores=attacked_scores,
-        examples=[outcome.for_record() for outcome in outcomes],
-    )
-
-
-def _scores(outcomes: list[Outcome], classes: int) -> tuple[dict[str, float], dict[str, float]]:
-    rows = [
-        (o.example.label, o.before, o.before if o.after is None else o.after)
-        for o in outcomes
-        if o.before is not None and not o.error
-    ]
-    if not rows:
-        return {}, {}
-    truth, before, after = zip(*rows, strict=True)
-    return score(before, truth, classes), score(after, truth, classes)

@@ -10,20 +10,26 @@ from ta_defense.errors import InputError
 from ta_defense.inference.run_folder import Run
 from ta_defense.record import SampleInfo
 
+_ATTACKED_ROWS = 600
+
 
 @dataclass(frozen=True)
 class Sample:
     dataset: Dataset
     examples: list[Example]
+    """For attacks."""
+    rows: list[Example]
+    """For transforms: the same, and the rest of the split too unless a size was asked for."""
     info: SampleInfo
 
 
 def draw_sample(
-    dataset: Dataset, runs: Sequence[Run], split: str | None, size: int, seed: int
+    dataset: Dataset, runs: Sequence[Run], split: str | None, size: int | None, seed: int
 ) -> Sample:
     """If one of `runs` was trained on `dataset`, every model gets that run's held-out rows."""
     name, rows = evaluation_rows(dataset, split, _partition_of(dataset, runs))
-    examples = shuffled(rows, seed)[:size]
+    in_order = shuffled(rows, seed)
+    examples = in_order[: size or _ATTACKED_ROWS]
     held_out = len(rows) < len(dataset.splits[name]) and split != "train"
     info = SampleInfo(
         dataset=dataset.name,
@@ -34,7 +40,7 @@ def draw_sample(
         seed=seed,
         ids=[example.id for example in examples],
     )
-    return Sample(dataset, examples, info)
+    return Sample(dataset, examples, in_order[:size], info)
 
 
 def count_trained_on(sample: Sample, run: Run) -> int:

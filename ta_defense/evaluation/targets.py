@@ -21,7 +21,14 @@ class Target:
     """A model's folder, or the Python file of a user's wrapper."""
     run: Run | None
 
-    def own_sample(self, split: str | None, size: int, seed: int, reading: ReadOptions) -> Sample:
+    @property
+    def label_map(self) -> dict[str, str]:
+        """The one that a run was trained with."""
+        return self.run.data.label_map if self.run else {}
+
+    def own_sample(
+        self, split: str | None, size: int | None, seed: int, reading: ReadOptions
+    ) -> Sample:
         if self.run is None:
             raise InputError(f"{self.name} is not a run, so say what to attack it on: --dataset mr")
         if any(reading.values()):

@@ -1,11 +1,12 @@
 """Grouping results that can be compared, and ranking the models within each group."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any
 
-from ta_defense.record import AttackResult, ModelInfo, Record, SampleInfo
+from ta_defense.record import AttackResult, ModelInfo, Record, SampleInfo, TransformResult
 
 
 @dataclass
@@ -15,6 +16,15 @@ class Entry:
     model: ModelInfo
     cells: dict[str, dict[str, Any]] = field(default_factory=dict)
     """The summary of each attack."""
+    transforms: dict[str, dict[str, Any]] = field(default_factory=dict)
+    clean_accuracy: float | None = None
+    """On the transforms' sample."""
+
+    def mean(self, names: Sequence[str], key: str = "accuracy_under_attack") -> float | None:
+        """Over attacks or transforms, each of which counts alike."""
+        cells = self.cells | self.transforms
+        values: list[Any] = [cells[name][key] if name in cells else None for name in names]
+        return fmean(values) if values and None not in values else None
 
 
 @dataclass
@@ -25,6 +35,8 @@ class Board:
     resources: str
     attacks: dict[str, AttackResult] = field(default_factory=dict)
     """One result of each attack, for its title and settings."""
+    transforms: dict[str, TransformResult] = field(default_factory=dict)
+    transform_ids: list[int] = field(default_factory=list)
     entries: dict[tuple[str, str], Entry] = field(default_factory=dict)
 
     def admits(self, record: Record) -> bool:
@@ -34,7 +46,15 @@ class Board:
             and (ours.fingerprint, ours.seed, ours.ids)
             == (theirs.fingerprint, theirs.seed, theirs.ids)
             and all(self.attacks.get(r.attack, r).settings == r.settings for r in record.attacks)
+            and self._saw_the_same_texts(record)
         )
+
+    def _saw_the_same_texts(self, record: Record) -> bool:
+        if not record.transformed or not self.transforms:
+            return True
+        pairs = [(r.settings, self.transforms.get(r.attack, r).settings) for r in record.transforms]
+        same = all(theirs == ours for theirs, ours in pairs if theirs and ours)
+        return same and record.transformed.ids == self.transform_ids
 
     def add(self, record: Record) -> None:
         key = (record.model.name, record.model.fingerprint)
@@ -42,19 +62,41 @@ class Board:
         for result in record.attacks:
             self.attacks.setdefault(result.attack, result)
             entry.cells[result.attack] = record.summary(result)
+        if record.transformed:
+            self.transform_ids = record.transformed.ids
+            entry.clean_accuracy = record.transformed.clean_accuracy
+        for transform in record.transforms:
+            # That it was not run this time takes nothing from a time when it was.
+            if transform.outcomes or transform.attack not in self.transforms:
+                self.transforms[transform.attack] = transform
+            if transform.outcomes or transform.attack not in entry.transforms:
+                entry.transforms[transform.attack] = record.summary(transform)
+
+    def names(self) -> dict[int, str]:
+        """By the entry's `id`. A run trained again has one name for two sets of weights."""
+        uses = Counter(name for name, _ in self.entries)
+        return {
+            id(entry): name if uses[name] == 1 else f"{name} ({fingerprint[:6]})"
+            for (name, fingerprint), entry in self.entries.items()
+        }
+
+    def shared_transforms(self) -> list[str]:
+        """Those that changed some rows, for every model that faced any transform."""
+        faced = [entry.transforms for entry in self.entries.values() if entry.transforms]
+        return [t for t in self.transforms if all(t in cells and cells[t]["n"] for cells in faced)]
 
     def shared_attacks(self) -> list[str]:
         return [a for a in self.attacks if all(a in e.cells for e in self.entries.values())]
 
     def ranked(self) -> list[tuple[int | None, Entry]]:
-        """By mean accuracy under the attacks that all faced. With none in common, no places."""
-        shared = self.shared_attacks()
+        """By mean accuracy under the attacks that all faced, or on a board of none, the transforms.
+
+        With nothing in common, there are no places.
+        """
+        shared = self.shared_attacks() if self.attacks else self.shared_transforms()
         if not shared:
             return [(None, entry) for entry in self.entries.values()]
-        means = [
-            (round(fmean(entry.cells[a]["accuracy_under_attack"] for a in shared), 12), entry)
-            for entry in self.entries.values()
-        ]
+        means = [(round(entry.mean(shared) or 0, 12), entry) for entry in self.entries.values()]
         means.sort(key=lambda pair: (-pair[0], pair[1].model.name))
         places: dict[float, int] = {}
         return [(places.setdefault(mean, i), entry) for i, (mean, entry) in enumerate(means, 1)]

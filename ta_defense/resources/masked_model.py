@@ -29,6 +29,11 @@ class MaskedModel:
         ranking, probabilities = self.rank(ids, self.model.config.vocab_size)
         yield from self._as_tokens(ranking[_GUESSES_CACHED:], probabilities[_GUESSES_CACHED:])
 
+    def guesses_for_each_mask(self, masked_text: str, max_length: int) -> list[list[str]]:
+        """The likeliest tokens, best first, from one pass with all of the masks in place."""
+        ids = tuple(self.tokenizer(masked_text, max_length=max_length, truncation=True).input_ids)
+        return [self.tokenizer.convert_ids_to_tokens(row.tolist()) for row in _at_masks(self, ids)]
+
     def _as_tokens(self, ids: np.ndarray, probabilities: np.ndarray) -> Iterator[tuple[str, float]]:
         tokens = map(self.tokenizer.convert_ids_to_tokens, ids.tolist())
         return zip(tokens, probabilities.tolist(), strict=True)
@@ -45,3 +50,11 @@ class MaskedModel:
 @lru_cache(_TEXTS_CACHED)
 def _best_guesses(model: MaskedModel, ids: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
     return model.rank(ids, _GUESSES_CACHED)
+
+
+@lru_cache(2 * _TEXTS_CACHED)
+@torch.inference_mode()
+def _at_masks(model: MaskedModel, ids: tuple[int, ...]) -> np.ndarray:
+    tokens = torch.tensor([ids], device=model.model.device)
+    states = model.model.bert(tokens).last_hidden_state[tokens == model.tokenizer.mask_token_id]
+    return model.model.cls(states).topk(_GUESSES_CACHED).indices.int().cpu().numpy()

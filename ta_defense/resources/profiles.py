@@ -11,6 +11,10 @@ from ta_defense.resources.home import home
 from ta_defense.resources.nltk_data import has_nltk_data
 
 PROFILES = ("portable", "reference")
+SYNONYM_VECTORS = {
+    "portable": "NLTK word2vec sample, counter-fitted to WordNet",
+    "reference": "TextAttack counter-fitted vectors",
+}
 REFERENCE_EXTRA = "pip install 'ta-defense[reference]'"
 
 # Says where the parts that live in other libraries' caches are. Those libraries cannot be asked

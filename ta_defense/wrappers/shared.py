@@ -1,16 +1,30 @@
-"""The heavy parts of attacks, loaded once a process and shared by every attack and victim."""
+"""The heavy resources in the shapes that TextAttack takes, loaded once a process."""
 
 from functools import cache
 
+import numpy as np
 from textattack.constraints.semantics.sentence_encoders import UniversalSentenceEncoder
 from textattack.shared import WordEmbedding, utils
 
-from ta_defense.attacks.synonym_swap import SynonymEmbedding
 from ta_defense.patching import replaced
 from ta_defense.resources.masked_model import MaskedModel
 from ta_defense.resources.profiles import locations, profile_folder
 from ta_defense.resources.sentence_encoder import CachedEncoder, MeanPoolingEncoder
-from ta_defense.resources.synonyms import load_synonyms
+from ta_defense.resources.synonyms import Synonyms, load_synonyms
+
+
+class SynonymEmbedding(WordEmbedding):
+    """Unit vectors. A dot product is quick enough to do without the stock, unbounded caches."""
+
+    def __init__(self, synonyms: Synonyms) -> None:
+        rows = {word: row for row, word in enumerate(synonyms.words)}
+        super().__init__(synonyms.matrix, rows, synonyms.words, synonyms.neighbours)
+
+    def get_cos_sim(self, a: str | int, b: str | int) -> float:
+        return float(self[a] @ self[b])
+
+    def get_mse_dist(self, a: str | int, b: str | int) -> float:
+        return float(np.square(self[a] - self[b]).sum())
 
 
 @cache

@@ -1,0 +1,140 @@
+"""Labelled texts made elsewhere: by TextFlint, TextAttack or AdvGLUE, or in any file."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ta_defense.data.columns import find_text_columns
+from ta_defense.data.examples import ReadOptions
+from ta_defense.data.labels import spelling
+from ta_defense.data.loading import load_dataset, text_of
+from ta_defense.data.named import NAMED
+from ta_defense.data.splits import evaluation_rows
+from ta_defense.data.tables import Table, parse_json_lines, read_table, read_text
+from ta_defense.errors import InputError
+
+_LOG_COLUMNS = ("original_text", "perturbed_text", "ground_truth_output")
+_COLUMN_PREFIX = re.compile(r"^\[*\w+\]*: ")
+_CHANGED_WORD = re.compile(r"\[\[([^\[\]]*)\]\]")
+# TextFlint keeps, or gets wrong, the label of a pair whose meaning these change.
+_UNSOUND_ON_PAIRS = re.compile(
+    "Overlap|NumWord|SwapNum|ReverseNeg|SwapAntWordNet|SwapNamedEnt|Prejudice"
+)
+
+
+@dataclass(frozen=True)
+class Labelled:
+    texts: tuple[str, ...]
+    label: str
+
+
+@dataclass(frozen=True)
+class Row:
+    changed: Labelled
+    original: Labelled | None = None
+
+
+@dataclass(frozen=True)
+class Challenge:
+    name: str
+    parts: dict[str, list[Row]]
+    """Each is scored by itself."""
+    by_task: bool = False
+    """Whether the parts are different datasets, of which a model suits only some."""
+    notes: list[str] = field(default_factory=list)
+
+
+def read_challenge(path: Path, reading: ReadOptions) -> Challenge:
+    if not path.exists():
+        raise InputError(f"There is no file or folder {path}. Check --challenge.")
+    name, encoding = path.resolve().name, reading.get("encoding")
+    if written := sorted(path.glob("trans_*.json")):
+        return _textflint_folder(name, written, encoding)
+    if path.match("trans_*.json"):
+        return _textflint_folder(name, [path], encoding)
+    if path.suffix.lower() == ".json":
+        return Challenge(name, _advglue(path, encoding), by_task=True)
+    if path.suffix.lower() == ".csv" and set(_LOG_COLUMNS) <= set(
+        log := read_table(path, encoding)
+    ):
+        return Challenge(name, {path.stem: _attack_log(log)})
+    data = load_dataset(path, **reading)
+    rows = [
+        Row(Labelled(row.texts, data.labels[int(row.label)] if data.labels else str(row.label)))
+        for row in evaluation_rows(data, None, None)[1]
+    ]
+    return Challenge(name, {path.stem: rows})
+
+
+def _labelled(table: Table, label_column: str, path: Path) -> list[Labelled]:
+    if not table:
+        return []
+    if label_column not in table or None in table[label_column]:
+        raise InputError(f"Rows of {path} have no {label_column!r}. A challenge needs labels.")
+    columns = ("x",) if "x" in table else find_text_columns(list(table), None)
+    rows = zip(table[label_column], *(table[column] for column in columns), strict=True)
+    return [Labelled(tuple(map(text_of, texts)), spelling(label)) for label, *texts in rows]
+
+
+def _textflint_folder(name: str, files: Sequence[Path], encoding: str | None) -> Challenge:
+    def by_sample(file: Path) -> list[tuple[str, Labelled]]:
+        table = parse_json_lines(read_text(file, encoding), file) if file.is_file() else {}
+        rows = _labelled(table, "y", file)
+        return list(
+            zip(map(spelling, table.get("sample_id", [None] * len(rows))), rows, strict=True)
+        )
+
+    parts: dict[str, list[Row]] = {}
+    for file in files:
+        counted = file.stem.removeprefix("trans_")
+        originals = dict(by_sample(file.with_name(f"ori_{counted}.json")))
+        originals.pop("", None)  # Made-up pairs have no sample_id.
+        title = re.sub(r"_\d+$", "", counted)
+        rows = [Row(changed, originals.get(sample)) for sample, changed in by_sample(file)]
+        parts[counted if title in parts else title] = rows
+    doubtful = [
+        title
+        for title, rows in parts.items()
+        if _UNSOUND_ON_PAIRS.match(title) and any(row.changed.texts[1:] for row in rows)
+    ]
+    note = f"scored on TextFlint's own labels, which are often wrong for {', '.join(doubtful)}"
+    return Challenge(name, parts, notes=[note] if doubtful else [])
+
+
+def _advglue(path: Path, encoding: str | None) -> dict[str, list[Row]]:
+    """Not all of its rows have an original, so none is read."""
+    try:
+        tasks: dict[str, list[dict[str, Any]]] = json.loads(read_text(path, encoding))
+        tables = {
+            task: {key: [row.get(key) for row in rows] for key in rows[0]}
+            for task, rows in tasks.items()
+        }
+        names = {task: NAMED[task.removesuffix("-mm")].labels for task in tables}
+    except (ValueError, AttributeError, LookupError, TypeError) as error:
+        raise InputError(
+            f"{path} is not AdvGLUE's JSON: one object with a list of rows for each GLUE task. "
+            "Save any other labelled file as .jsonl, .csv, .tsv or .parquet."
+        ) from error
+    named = {task: {str(i): name for i, name in enumerate(names[task])} for task in tables}
+    return {
+        task: [
+            Row(Labelled(row.texts, named[task].get(row.label, row.label)))
+            for row in _labelled(table, "label", path)
+        ]
+        for task, table in tables.items()
+    }
+
+
+def _attack_log(table: Table) -> list[Row]:
+    def plain(logged: str) -> tuple[str, ...]:
+        texts = logged.split("<SPLIT>")
+        texts = [_COLUMN_PREFIX.sub("", text) for text in texts] if texts[1:] else texts
+        return tuple(_CHANGED_WORD.sub(r"\1", text).strip() for text in texts)
+
+    return [
+        Row(Labelled(plain(perturbed), spelling(label)), Labelled(plain(original), spelling(label)))
+        for original, perturbed, label in zip(*(table[name] for name in _LOG_COLUMNS), strict=True)
+    ]

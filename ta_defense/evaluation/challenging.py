@@ -1,0 +1,128 @@
+"""Scoring one model on a challenge, into a record of its own."""
+
+import hashlib
+import json
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+
+from ta_defense.attacks.options import default_score_shift
+from ta_defense.data.challenges import Challenge, Labelled, Row
+from ta_defense.data.examples import model_input
+from ta_defense.data.named import NAMED
+from ta_defense.data.splits import shuffled
+from ta_defense.errors import InputError
+from ta_defense.evaluation.challenge_labels import Classes, LabelPairing, suited_tasks
+from ta_defense.evaluation.jobs import describe_model, load_victim
+from ta_defense.evaluation.recording import recording
+from ta_defense.evaluation.targets import Target
+from ta_defense.evaluation.trials import Scorer, Trial
+from ta_defense.evaluation.victims import Victim
+from ta_defense.record import CHALLENGE, Record, SampleInfo, Transformed, TransformResult
+from ta_defense.transforms.applying import Variant
+
+
+@dataclass(frozen=True)
+class ChallengePlan:
+    challenge: Challenge
+    dataset: str
+    """The dataset that the challenge was made from, if the user said."""
+    dataset_labels: Sequence[str]
+    label_map: Mapping[str, str]
+    size: int | None
+    seed: int
+    score_shift: float | None
+    resources: str
+    device: torch.device
+
+
+def run_challenge(plan: ChallengePlan, target: Target, folder: Path) -> tuple[Record, Path]:
+    challenge = plan.challenge
+    dataset = plan.dataset or (target.run.data.name if target.run else None)
+    reference = plan.dataset_labels or (NAMED[dataset].labels if dataset in NAMED else ())
+    parts = challenge.parts
+    own = {task: parts[task] for task in parts if task.removesuffix("-mm") == dataset}
+    parts = own if challenge.by_task and own else parts
+    if not any(parts.values()):
+        raise InputError(f"{challenge.name} has no rows.")
+    victim = _victim(target, parts, plan.device)
+    model = describe_model(target, victim)
+    names = LabelPairing(victim.labels, reference, target.label_map | dict(plan.label_map))
+    try:
+        if challenge.by_task and not own:
+            parts = suited_tasks(parts, names)
+        classes = names.classes_of([row for rows in parts.values() for row in rows])
+        victim.outputs([model_input(rows[0].changed.texts) for rows in parts.values() if rows])
+    except InputError as error:
+        raise InputError(f"{target.name} on {challenge.name}: {error}") from error
+    model.notes += challenge.notes + names.notes(classes)
+    shift = None
+    if not victim.labels:
+        shift = plan.score_shift or default_score_shift([score for (score,) in classes.values()])
+
+    trials = {title: _trials(rows, classes, plan) for title, rows in parts.items()}
+    made = [trial for each in trials.values() for trial in each]
+    texts = [[trial.changed.texts for trial in each] for each in trials.values()]
+    sample = SampleInfo(
+        dataset=challenge.name,
+        task="classification" if victim.labels else "regression",
+        split=CHALLENGE,
+        fingerprint=hashlib.sha256(json.dumps(texts).encode()).hexdigest(),
+        subset=None,
+        seed=plan.seed,
+        ids=[trial.id for trial in made],
+    )
+    with recording(folder, model, [sample.model_dump(), classes, shift]) as output:
+        scorer = Scorer(victim, plan.seed, shift, output.log)
+        results = [_result(title, each, scorer) for title, each in trials.items()]
+        return output.finish(
+            victim,
+            plan.device,
+            [model_input(trial.changed.texts) for trial in made],
+            sample=sample,
+            resources=plan.resources,
+            attacks=[],
+            transformed=Transformed(ids=sample.ids, clean_accuracy=None, results=results),
+        )
+
+
+def _victim(target: Target, parts: Mapping[str, list[Row]], device: torch.device) -> Victim:
+    """AdvGLUE has single texts and pairs, and a user's wrapper may take only one of the two."""
+    firsts = [rows[0].changed.texts for rows in parts.values() if rows]
+    *others, last = {len(texts): model_input(texts) for texts in firsts}.values()
+    for probe in others:
+        with suppress(InputError):
+            return load_victim(target, probe, device, "fp32")
+    return load_victim(target, last, device, "fp32")
+
+
+def _trials(rows: Sequence[Row], classes: Classes, plan: ChallengePlan) -> list[Trial]:
+    def variant(labelled: Labelled) -> Variant:
+        return Variant(labelled.texts, classes[labelled.label])
+
+    trials = [
+        Trial(index, variant(row.original) if row.original else None, variant(row.changed))
+        for index, row in enumerate(rows)
+        if not row.original or _unspaced(row.original) != _unspaced(row.changed)
+    ]
+    return shuffled(trials, plan.seed)[: plan.size]
+
+
+def _unspaced(labelled: Labelled) -> list[str]:
+    """TextFlint joins its tokens again, which moves spaces in a text that it did not change."""
+    return ["".join(text.split()) for text in labelled.texts]
+
+
+def _result(title: str, trials: Sequence[Trial], scorer: Scorer) -> TransformResult:
+    name, started = f"{CHALLENGE}:{title.lower()}", time.perf_counter()
+    return TransformResult(
+        attack=name,
+        title=title,
+        reason=None if trials else "none of its texts differs from the original",
+        **scorer.scored(name, trials),
+        seconds=time.perf_counter() - started,
+    )

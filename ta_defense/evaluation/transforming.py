@@ -1,0 +1,103 @@
+"""The transforms on one model's sample."""
+
+import hashlib
+import json
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+from typing import TextIO
+
+from ta_defense.errors import InputError
+from ta_defense.evaluation.jobs import Job
+from ta_defense.evaluation.trials import Scorer, Trial
+from ta_defense.progress import say, track
+from ta_defense.record import Transformed, TransformResult
+from ta_defense.resources.profiles import SYNONYM_VECTORS
+from ta_defense.transforms.applying import Variant, variant_of
+from ta_defense.transforms.catalog import ALL_TRANSFORMS, TRANSFORMS, transforms_for
+from ta_defense.transforms.source import Helpers
+from ta_defense.transforms.tasks import Task
+from ta_defense.transforms.translation import why_untranslatable
+
+
+@dataclass(frozen=True)
+class Transforms:
+    """Which transforms to run, and with what."""
+
+    names: Sequence[str]
+    """`textflint` among them stands for all that suit the task."""
+    helpers: Helpers
+
+    def names_for(self, task: Task) -> list[str]:
+        groups = (transforms_for(task) if name == ALL_TRANSFORMS else [name] for name in self.names)
+        return list(dict.fromkeys(name for group in groups for name in group))
+
+    def check(self, job: Job) -> None:
+        """One that was asked for by name must suit the task."""
+        for transform in (TRANSFORMS[name] for name in self.names if name != ALL_TRANSFORMS):
+            if objection := transform.objection(job.task):
+                renaming = "Rename the labels, or see" if transform.might_suit(job.task) else "See"
+                raise InputError(
+                    f"{transform.title} cannot run on {job.sample.dataset}: {objection}. "
+                    f"{renaming} `ta-defense list transforms`."
+                )
+
+    def settings(self, name: str) -> dict[str, str | float]:
+        translators = (each.partition("::") for each in self.helpers.translators)
+        # Records get published, so they name a folder without its path.
+        names = [(Path(a).name if Path(a).is_dir() else a) + b + c for a, b, c in translators]
+        used = {
+            "synonyms": SYNONYM_VECTORS[self.helpers.resources],
+            "masked_model": "bert-base-uncased",
+            "translators": ", ".join(names),
+        }
+        helper = TRANSFORMS[name].helper
+        return {helper: used[helper]} if helper else {}
+
+
+def run_transforms(plan: Transforms, job: Job, shift: float | None, log: TextIO) -> Transformed:
+    scorer = Scorer(job.victim, job.sample.seed, shift, log)
+    clean = zip(job.rows, scorer.originals([row.texts for row in job.rows]), strict=True)
+    return Transformed(
+        ids=[row.id for row in job.rows],
+        clean_accuracy=fmean(job.classes[int(row.label)] == guess for row, guess in clean)
+        if job.classes
+        else None,
+        results=[_run_one(plan, name, job, scorer) for name in plan.names_for(job.task)],
+    )
+
+
+def _run_one(plan: Transforms, name: str, job: Job, scorer: Scorer) -> TransformResult:
+    transform, started = TRANSFORMS[name], time.perf_counter()
+    reason = transform.objection(job.task)
+    if transform.helper == "translators":
+        reason = why_untranslatable(plan.helpers)
+    if reason:
+        return TransformResult(attack=name, title=transform.title, reason=reason)
+
+    def in_model_classes(texts: tuple[str, ...], labels: Sequence[int | float]) -> Variant:
+        return Variant(texts, tuple(job.classes[int(x)] if job.classes else x for x in labels))
+
+    trials: list[Trial | None] = []
+    digest = hashlib.sha256()
+    for row in track(job.rows, len(job.rows), transform.title):
+        variant = variant_of(row, name, job.task, job.sample.seed, plan.helpers)
+        digest.update(json.dumps(variant and [variant.texts, variant.labels]).encode())
+        original = in_model_classes(row.texts, [row.label])
+        changed = in_model_classes(variant.texts, variant.labels) if variant else None
+        trials.append(Trial(row.id, original, changed) if changed else None)
+    result = TransformResult(
+        attack=name,
+        title=transform.title,
+        # The digest keeps apart, on a leaderboard, models that did not see the same texts.
+        settings=plan.settings(name) | {"texts": digest.hexdigest()[:16]},
+        substitute=transform.helper == "synonyms" and plan.helpers.resources == "portable",
+        reason=None if any(trials) else "it found nothing to change in these rows",
+        **scorer.scored(name, trials),
+        seconds=time.perf_counter() - started,
+    )
+    changes = sum(map(bool, trials))
+    say(f"{transform.title} on {job.model.name}: {changes:,} changed ({result.seconds:.0f} s)")
+    return result

@@ -1,0 +1,121 @@
+"""Scoring a model on changed texts, beside the originals that they came from."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, TextIO
+
+import numpy as np
+
+from ta_defense.data.examples import model_input
+from ta_defense.evaluation.outcomes import seeded
+from ta_defense.evaluation.victims import Victim
+from ta_defense.progress import track
+from ta_defense.record import OUTCOMES
+from ta_defense.training.metrics import score
+from ta_defense.transforms.applying import Variant
+from ta_defense.wrappers.classifier import ClassifierWrapper
+
+Texts = tuple[str, ...]
+Prediction = int | float | str
+"""A class, a score, or the text of the error that the model raised."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Its labels are the model's own class indices."""
+
+    id: int
+    original: Variant | None
+    changed: Variant
+
+
+@dataclass
+class Scorer:
+    victim: Victim
+    seed: int
+    score_shift: float | None
+    log: TextIO
+    _originals: dict[Texts, Prediction] = field(default_factory=dict)
+
+    def originals(self, rows: Sequence[Texts]) -> list[Prediction]:
+        """Each is asked for once, however many transforms start from it."""
+        new = [texts for texts in dict.fromkeys(rows) if texts not in self._originals]
+        self._originals.update(zip(new, self._predictions(new, "Clean texts"), strict=True))
+        return [self._originals[texts] for texts in rows]
+
+    def scored(self, name: str, trials: Sequence[Trial | None]) -> dict[str, Any]:
+        """The `outcomes` and scores of a `TransformResult`. None is a row that was not changed."""
+        made = [trial for trial in trials if trial]
+        self.originals([trial.original.texts for trial in made if trial.original])
+        befores = [self._originals[t.original.texts] if t.original else None for t in made]
+        afters = self._predictions([trial.changed.texts for trial in made], name)
+        rows = list(zip(made, befores, afters, strict=True))
+        letters = [self._outcome(*row) for row in rows]
+        for row, letter in zip(rows, letters, strict=True):
+            print(json.dumps({"attack": name} | _log_line(*row, letter)), file=self.log)
+        self.log.flush()
+        sound = [row for row, letter in zip(rows, letters, strict=True) if letter != "E"]
+        in_turn = iter(letters)
+        return {
+            "outcomes": "".join(next(in_turn) if trial else "-" for trial in trials),
+            "clean_scores": self._scores([(t.original, before) for t, before, _ in sound]),
+            "attacked_scores": self._scores([(t.changed, after) for t, _, after in sound]),
+        }
+
+    def _outcome(self, trial: Trial, before: Prediction | None, after: Prediction) -> str:
+        if isinstance(before, str) or isinstance(after, str):
+            return "E"
+        if self.score_shift is not None:
+            start = trial.changed.labels[0] if before is None else before
+            return OUTCOMES[
+                None if before is None else True, abs(after - start) <= self.score_shift
+            ]
+        was_right = before in trial.original.labels if trial.original else None
+        return OUTCOMES[was_right, after in trial.changed.labels]
+
+    def _scores(self, rows: Sequence[tuple[Variant | None, Any]]) -> dict[str, float]:
+        truth = [
+            guess if guess in row.labels else row.labels[0]
+            for row, guess in rows
+            if row is not None
+        ]
+        if not rows or len(truth) < len(rows):
+            return {}
+        return score([guess for _, guess in rows], truth, len(self.victim.labels))
+
+    def _predictions(self, rows: Sequence[Texts], task: str) -> list[Prediction]:
+        # Ours makes its own batches, by length. Another wrapper may pad all that it gets to 512.
+        size = 512 if isinstance(self.victim.wrapper, ClassifierWrapper) else 16
+        starts = range(0, len(rows), size)
+        with seeded(self.seed % 2**32):
+            batches = [self._batch(rows[i : i + size]) for i in track(starts, len(starts), task)]
+        return [prediction for batch in batches for prediction in batch]
+
+    def _batch(self, rows: Sequence[Texts]) -> list[Prediction]:
+        try:
+            outputs = self.victim.outputs([model_input(texts) for texts in rows])
+            if np.isnan(outputs).any():
+                raise ValueError("the model's output is NaN")
+        except Exception as error:
+            if len(rows) == 1:
+                return [f"{type(error).__name__}: {error}"]
+            return [prediction for texts in rows for prediction in self._batch([texts])]
+        return (outputs.argmax(1) if self.victim.labels else outputs[:, 0]).tolist()
+
+
+def _log_line(
+    trial: Trial, before: Prediction | None, after: Prediction, outcome: str
+) -> dict[str, Any]:
+    error = next((each for each in (before, after) if isinstance(each, str)), None)
+    return {
+        "id": trial.id,
+        "outcome": outcome,
+        "original": trial.original and trial.original.texts,
+        "perturbed": trial.changed.texts,
+        "label": trial.original and trial.original.labels[0],
+        "new_labels": trial.changed.labels,
+        "prediction_before": None if error else before,
+        "prediction_after": None if error else after,
+        "error": error,
+    }

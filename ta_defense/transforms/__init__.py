@@ -1,0 +1,1 @@
+"""Our own versions of TextFlint's transformations, with labels that hold."""

@@ -1,0 +1,53 @@
+"""From an example to its variant under a transform."""
+
+import importlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from random import Random
+
+from ta_defense.data.examples import Example
+from ta_defense.transforms.catalog import TRANSFORMS, Rule
+from ta_defense.transforms.source import Helpers, Source
+from ta_defense.transforms.tasks import Task
+from ta_defense.transforms.words import Text, edited
+
+
+@dataclass(frozen=True)
+class Variant:
+    texts: tuple[str, ...]
+    labels: tuple[int | float, ...]
+    """Any of these is right. There are two where all that is known is "not entailed"."""
+
+
+def variant_of(
+    example: Example, name: str, task: Task, seed: int, helpers: Helpers
+) -> Variant | None:
+    """None where the transform leaves the example as it was. Nothing but its arguments matters."""
+    rule = TRANSFORMS[name].rules[task.kind]
+    meaning = task.meanings[int(example.label)] if task.meanings else None
+    if rule.labels and meaning not in rule.labels:
+        return None
+    texts = rewrite(example.texts, rule, meaning, Random(f"{seed}/{name}/{example.id}"), helpers)
+    if texts is None:
+        return None
+    labels = task.classes(rule.labels[meaning or ""]) if rule.labels else (example.label,)
+    return Variant(texts, labels)
+
+
+def rewrite(
+    texts: tuple[str, ...],
+    rule: Rule,
+    meaning: str | None,
+    random: Random,
+    helpers: Helpers,
+    protected: Sequence[tuple[int, int, int]] = (),
+) -> tuple[str, ...] | None:
+    if not all(text.strip() for text in texts):
+        return None
+    module, function = rule.function.split(".")
+    transform = getattr(importlib.import_module(f"{__package__}.{module}"), function)
+    sides = [Text(text, side) for side, text in enumerate(texts)]
+    source = Source(sides, meaning, random, helpers, protected)
+    edits = list(transform(source))
+    new = edited(texts, edits)
+    return new if new != texts and source.allows(edits) else None

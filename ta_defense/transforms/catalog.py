@@ -1,0 +1,227 @@
+"""Transforms by name: the tasks that each suits, and what it does to the label."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from ta_defense.errors import InputError
+from ta_defense.transforms.tasks import KINDS, ON_PAIRS, Kind, Task
+
+ALL_TRANSFORMS = "textflint"
+ALIASES = {"swapsyn": "swapsynwordnet"}
+
+
+@dataclass(frozen=True)
+class Rule:
+    function: str
+    """`module.function` in this package, which turns a `Source` into edits."""
+    labels: Mapping[str, str] | None = None
+    """The new meaning of each label that it works on. None keeps every label."""
+
+
+@dataclass(frozen=True)
+class Transform:
+    title: str
+    summary: str
+    rules: Mapping[Kind, Rule]
+    example: tuple[str, ...]
+    """An input of ours that it changes. A pair is an entailment or a paraphrase."""
+    helper: str | None = None
+    """`synonyms`, `masked_model` or `translators`."""
+
+    def description(self) -> str:
+        kinds = [kind for kind in self.rules if kind not in ("texts", "pairs")]
+        suits = "Any task" if len(self.rules) == len(KINDS) else " and ".join(kinds).capitalize()
+        changes = [kind for kind, rule in self.rules.items() if rule.labels]
+        label = "changes the label" if changes else "keeps the label"
+        if 0 < len(changes) < len(self.rules):
+            label = f"keeps the label, except on {' and '.join(changes)}"
+        return f"{self.summary}. {suits}; {label}"
+
+    def objection(self, task: Task) -> str | None:
+        """Why it cannot run on `task`, if it cannot."""
+        if task.kind in self.rules:
+            return None
+        suits = f"it suits {' and '.join(self.rules)} only"
+        if self.might_suit(task):
+            names = " or ".join(_TELLING_NAMES[kind] for kind in self.rules)
+            return (
+                f"{suits}, and the labels' names do not tell that this is such a task "
+                f"(they would be like {names})"
+            )
+        return f"{suits}, and this is {_DESCRIPTIONS[task.kind]}"
+
+    def might_suit(self, task: Task) -> bool:
+        """Whether it would suit the task, had the label names told what that is."""
+        on_pairs = any(kind in ON_PAIRS for kind in self.rules)
+        return task.kind == ("pairs" if on_pairs else "texts")
+
+
+_TELLING_NAMES = {
+    "sentiment": "negative, positive",
+    "inference": "entailment, neutral, contradiction",
+    "paraphrase": "not_paraphrase, paraphrase",
+}
+_DESCRIPTIONS = {
+    "texts": "a task on single texts",
+    "pairs": "a task on pairs",
+    "sentiment": "sentiment, on single texts",
+    "inference": "inference, on pairs",
+    "paraphrase": "paraphrase, on pairs",
+}
+_CONTRADICTS = {"entailment": "contradiction"}
+_DIFFERS = {"paraphrase": "non-paraphrase"}
+_ENTAILED_OR_NOT = {"entailment": "entailment"} | dict.fromkeys(
+    ("neutral", "contradiction", "non-entailment"), "non-entailment"
+)
+
+_REVIEW = ("It is a beautiful film, and the actors seem to believe in their characters.",)
+_CREDITS = ("Tom Hanks spends 40 minutes lost in London for Disney.",)
+_CAPTION = ("Two tall men are waiting for a bus in the rain.", "Two tall men are getting wet.")
+_NEWS = ("The firm reported strong sales in 12 countries.", "Sales were strong in 12 countries.")
+
+
+def _on(function: str, *kinds: Kind) -> dict[Kind, Rule]:
+    return dict.fromkeys(kinds or KINDS, Rule(function))
+
+
+_TRANSFORMS = [
+    Transform(
+        "SwapAnt",
+        "A word that both texts share becomes its antonym in the hypothesis",
+        {"inference": Rule("antonyms.in_second", _CONTRADICTS)},
+        _CAPTION,
+    ),
+    Transform(
+        "SwapSynWordNet", "WordNet synonyms (also SwapSyn)", _on("synonyms.wordnet"), _REVIEW
+    ),
+    Transform("Typos", "A slip inside some words", _on("characters.typos"), _REVIEW),
+    Transform("Keyboard", "A neighbouring key in some words", _on("characters.keyboard"), _REVIEW),
+    Transform("Ocr", "A look-alike character in some words", _on("characters.ocr"), _REVIEW),
+    Transform("SpellingError", "Common misspellings", _on("characters.misspellings"), _REVIEW),
+    Transform("WordCase", "Upper case", _on("style.upper_case"), _REVIEW),
+    Transform("Punctuation", "Another ending, in brackets", _on("style.punctuation"), _REVIEW),
+    Transform("Contraction", "Contracts and expands", _on("contractions.both_ways"), _REVIEW),
+    Transform("TwitterType", "A handle or a link, and slang", _on("style.tweet"), _REVIEW),
+    Transform("AppendIrr", "An opener, and an aside", _on("additions.asides"), _REVIEW),
+    Transform("InsertAdv", "An empty adverb before verbs", _on("additions.adverbs"), _REVIEW),
+    Transform(
+        "Tense",
+        "Other forms of verbs",
+        _on("verbs.other_forms") | _on("verbs.into_the_past", *ON_PAIRS),
+        _REVIEW,
+    ),
+    Transform(
+        "SwapSynWordEmbedding",
+        "Near neighbours in synonym vectors",
+        _on("synonyms.neighbours"),
+        _REVIEW,
+        helper="synonyms",
+    ),
+    Transform(
+        "MLMSuggestion",
+        "The synonyms that BERT finds likeliest in context",
+        _on("synonyms.in_context"),
+        _REVIEW,
+        helper="masked_model",
+    ),
+    Transform(
+        "BackTrans",
+        "Into another language and back",
+        _on("translation.there_and_back"),
+        _REVIEW,
+        helper="translators",
+    ),
+    Transform(
+        "SwapNamedEnt", "Other people, places and firms", _on("entities.any_other"), _CREDITS
+    ),
+    Transform(
+        "SwapNum",
+        "Other numbers",
+        _on("numbers.everywhere") | {"paraphrase": Rule("numbers.in_second", _DIFFERS)},
+        _CREDITS,
+    ),
+    Transform("Prejudice", "Places become African ones", _on("entities.to_africa"), _CREDITS),
+    Transform(
+        "SwapAntWordNet",
+        "An adjective that both texts share becomes its antonym in both",
+        _on("antonyms.in_both", "inference", "paraphrase"),
+        _CAPTION,
+    ),
+    Transform(
+        "ReverseNeg",
+        "The second text is negated, or loses its negation",
+        {
+            "inference": Rule("negation.reverse_second", _CONTRADICTS),
+            "paraphrase": Rule("negation.reverse_second", _DIFFERS),
+        },
+        _CAPTION,
+    ),
+    Transform(
+        "DoubleDenial",
+        "Polar words become their negated opposites",
+        _on("negation.double_denial", "sentiment"),
+        _REVIEW,
+    ),
+    Transform(
+        "AddSum",
+        "A plain fact after each known film-maker or actor",
+        _on("film_people.introduce", "sentiment"),
+        _CREDITS,
+    ),
+    Transform(
+        "SwapSpecialEnt",
+        "Known film-makers and actors become others",
+        _on("film_people.recast", "sentiment"),
+        _CREDITS,
+    ),
+    Transform(
+        "AddSent",
+        "A truism after the hypothesis",
+        _on("additions.truism", "inference"),
+        _CAPTION,
+    ),
+    Transform(
+        "NumWord",
+        "A number that both texts share changes in the hypothesis",
+        {"inference": Rule("numbers.in_second", _CONTRADICTS)},
+        _CAPTION,
+    ),
+    Transform(
+        "SwapWord",
+        "A word that both texts share becomes its antonym in the first",
+        {"paraphrase": Rule("antonyms.in_first", _DIFFERS)},
+        _NEWS,
+    ),
+    Transform(
+        "Overlap",
+        "A made-up pair whose texts share their words",
+        {
+            "inference": Rule("overlap.inference", _ENTAILED_OR_NOT),
+            "paraphrase": Rule(
+                "overlap.paraphrase", {name: name for name in ("paraphrase", "non-paraphrase")}
+            ),
+        },
+        _CAPTION,
+    ),
+]
+TRANSFORMS = {transform.title.lower(): transform for transform in _TRANSFORMS}
+
+
+def transform_name(name: str) -> str | None:
+    """The catalog's name for any spelling of a transform's."""
+    plain = ALIASES.get(name.strip().lower(), name.strip().lower())
+    return plain if plain in TRANSFORMS else None
+
+
+def check_translators(translators: Sequence[str]) -> None:
+    if isinstance(translators, str) or len(translators) not in (0, 2):
+        raise InputError("BackTrans takes two models. Give --translator twice: there, then back.")
+
+
+def transforms_for(task: Task) -> list[str]:
+    """What `textflint` stands for. Those that only might suit get a row that says why not."""
+    return [
+        name
+        for name, transform in TRANSFORMS.items()
+        if task.kind in transform.rules or transform.might_suit(task)
+    ]

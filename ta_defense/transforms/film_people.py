@@ -1,0 +1,57 @@
+"""Well-known film-makers and actors, in reviews."""
+
+from collections.abc import Iterator
+from functools import cache
+
+from ta_defense.transforms import lexicon
+from ta_defense.transforms.source import Source
+from ta_defense.transforms.words import Edit, Word
+
+
+@cache
+def _facts() -> dict[str, str]:
+    return lexicon.word_list("film_people")
+
+
+@cache
+def _spellings() -> dict[tuple[str, ...], str]:
+    """Each person's full name, and the last name alone where that is no ordinary word."""
+    full = {tuple(name.lower().split()): name for name in _facts()}
+    last = {words[-1:]: name for words, name in full.items() if len(words) == 2}
+    ordinary = lexicon.word_list("names")["shared_last_names"]
+    return full | {
+        words: name
+        for words, name in last.items()
+        if not lexicon.is_common(words[0]) and name.split()[-1] not in ordinary
+    }
+
+
+def _mentions(source: Source) -> Iterator[tuple[Word, int, str]]:
+    """The first word of each mention, how many words it has, and whom it names."""
+    skip = 0
+    for word in source.words:
+        for length in (3, 2, 1) if word.index >= skip else ():
+            if name := _spellings().get(tuple(map(word.beside, range(length)))):
+                skip = word.index + length
+                yield word, length, name
+                break
+
+
+def introduce(source: Source) -> Iterator[Edit]:
+    introduced = set()
+    for word, length, name in _mentions(source):
+        if name not in introduced and word.beside(length) not in ("'s", "'"):
+            introduced.add(name)
+            end = word.through(length, "").end
+            yield Edit(0, end, end, word.owner.styled(f" ({_facts()[name]})"))
+
+
+def recast(source: Source) -> Iterator[Edit]:
+    """Each becomes another of the same trade, so that "he" and "she" still fit an actor."""
+    others: dict[str, str] = {}
+    for word, length, name in _mentions(source):
+        if name not in others:
+            trade = _facts()[name].split()[-4]
+            peers = [n for n, fact in _facts().items() if fact.split()[-4] == trade and n != name]
+            others[name] = source.random.choice(peers)
+        yield word.through(length, word.owner.styled(others[name]))

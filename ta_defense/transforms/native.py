@@ -1,0 +1,103 @@
+"""The transforms that keep labels, as TextAttack `Transformation`s."""
+
+import difflib
+import random
+from collections import OrderedDict
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from textattack.shared import AttackedText, utils
+from textattack.transformations import Transformation, WordSwap
+
+from ta_defense.errors import InputError, unknown
+from ta_defense.resources import active_profile
+from ta_defense.transforms.applying import rewrite
+from ta_defense.transforms.catalog import TRANSFORMS, Rule, check_translators, transform_name
+from ta_defense.transforms.source import Helpers
+from ta_defense.transforms.tasks import ON_PAIRS
+from ta_defense.transforms.translation import why_untranslatable
+
+
+class LabelKeepingTransformation(WordSwap):
+    """Gives one candidate, and none for its own output, so an `Augmenter` applies it once.
+
+    TextAttack's constraints pass over any transformation that is not a `WordSwap`.
+    """
+
+    def __init__(self, name: str, rules: dict[int, Rule], helpers: Helpers) -> None:
+        super().__init__()
+        self.name, self._rules, self._helpers = name, rules, helpers
+
+    @property
+    def deterministic(self) -> bool:
+        return False
+
+    def extra_repr_keys(self) -> list[str]:
+        return ["name"]
+
+    def _get_transformations(
+        self, current_text: AttackedText, indices_to_modify: set[int]
+    ) -> list[AttackedText]:
+        texts = tuple(current_text._text_input.values())
+        if len(texts) not in self._rules:
+            raise InputError(f"{self.name} is for {'single texts' if texts[1:] else 'pairs'}.")
+        if current_text.attack_attrs.get("last_transformation") is self:
+            return []
+        spans = enumerate(_word_spans(texts, current_text.words_per_input))
+        protected = [span for index, span in spans if index not in indices_to_modify]
+        own_random = random.Random(random.getrandbits(64))  # So that TextAttack's seed holds.
+        new = rewrite(texts, self._rules[len(texts)], None, own_random, self._helpers, protected)
+        return [_successor(current_text, new)] if new else []
+
+
+def _word_spans(texts: Sequence[str], words: list[list[str]]) -> Iterator[tuple[int, int, int]]:
+    for side, text in enumerate(texts):
+        end = 0
+        for word in words[side]:
+            start = text.index(word, end)
+            end = start + len(word)
+            yield side, start, end
+
+
+def _successor(old: AttackedText, texts: tuple[str, ...]) -> AttackedText:
+    """With the record of changed words that constraints read. TextAttack's own swaps only words."""
+    new = AttackedText(OrderedDict(zip(old.column_labels, texts, strict=True)))
+    moved = dict(enumerate(range(new.num_words))) if new.num_words == old.num_words else {}
+    if not moved:
+        blocks = difflib.SequenceMatcher(None, old.words, new.words).get_matching_blocks()
+        moved = {a + i: b + i for a, b, size in blocks for i in range(size)}
+    kept = {after for before, after in moved.items() if old.words[before] == new.words[after]}
+    changed = set(range(new.num_words)) - kept
+    earlier = {moved[index] for index in old.attack_attrs["modified_indices"] if index in moved}
+    origins = [moved.get(index, -1) for index in old.attack_attrs["original_index_map"]]
+    new.attack_attrs |= {
+        "previous_attacked_text": old,
+        "newly_modified_indices": changed,
+        "modified_indices": changed | earlier,
+        "original_index_map": np.array(origins),
+    }
+    return new
+
+
+def build_transformation(
+    name: str, resources: str | None = None, *, translators: Sequence[str] = ()
+) -> Transformation:
+    """A transform that keeps labels, for `textattack.augmentation.Augmenter`.
+
+    `translators` are BackTrans's two models. Helper models go on TextAttack's device.
+    """
+    check_translators(translators)
+    known = transform_name(name)
+    if known is None:
+        raise unknown("transform", name, TRANSFORMS)
+    transform = TRANSFORMS[known]
+    rules = {1 + (kind in ON_PAIRS): r for kind, r in transform.rules.items() if not r.labels}
+    if not rules:
+        raise InputError(
+            f"{transform.title} changes the label, which a TextAttack Transformation cannot do. "
+            f"Use it in `ta-defense eval --attacks {known}`."
+        )
+    helpers = Helpers(active_profile(resources), str(utils.device), tuple(translators))
+    if transform.helper == "translators" and (reason := why_untranslatable(helpers)):
+        raise InputError(f"{transform.title} cannot run: {reason}.")
+    return LabelKeepingTransformation(transform.title, rules, helpers)

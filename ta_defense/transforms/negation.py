@@ -1,0 +1,77 @@
+"""Adding and removing "not"."""
+
+from collections.abc import Iterator
+
+from ta_defense.transforms import lexicon
+from ta_defense.transforms.source import Source
+from ta_defense.transforms.words import Edit, Text, Word
+
+# With these, a sentence and its negation can both be true: some are, and some are not.
+_SCOPES = lexicon.listed(
+    "some someone somebody something many few several most any only one another other others "
+    "least or if may might could ?"
+)
+_OPENS_A_CLAUSE = lexicon.listed("who whom whose which that while when where as because after")
+_TAKES_NOT = lexicon.listed("am is are was were will would can should")
+_BEFORE_CLITIC = {"ca": "can", "wo": "will", "sha": "shall"}
+_DO = {"VBZ": "does", "VBP": "do", "VBD": "did"}
+
+_DEGREES = lexicon.listed("very so too as more most less least quite pretty how rather far that")
+_CLAUSE_ENDS = frozenset(",.;:!?")
+
+
+def reverse_second(source: Source) -> list[Edit]:
+    text = source.texts[1]
+    if len(text.words) < 3 or text.vocabulary & _SCOPES:
+        return []
+    negators = [word for word in text.words if word.lower in lexicon.NEGATORS]
+    if negators:
+        return _without(negators[0]) if len(negators) == 1 else []
+    return _negated(text)
+
+
+def _without(negator: Word) -> list[Edit]:
+    verb = _BEFORE_CLITIC.get(negator.beside(-1), negator.beside(-1))
+    if negator.lower not in ("not", "n't") or verb not in lexicon.AUXILIARIES:
+        return []
+    host = negator.owner.words[negator.index - 1]
+    return [host.through(2, host.respelled(verb).new)]
+
+
+def _negated(text: Text) -> list[Edit]:
+    """At the first finite verb, unless that belongs to a side clause."""
+    for word in text.words[1:]:
+        if word.lower in _OPENS_A_CLAUSE or word.beside(-1) in _OPENS_A_CLAUSE:
+            break
+        is_perfect = word.lower in ("has", "have", "had") and word.tag_beside(1) == "VBN"
+        is_contracted = word.lower.startswith("'") and word.tag.startswith(("VB", "MD"))
+        if word.lower in _TAKES_NOT or is_perfect or is_contracted:
+            return [Edit(text.side, word.end, word.end, " not")]
+        # "A man dressed in red" has no finite verb, whatever the tagger says.
+        is_participle = word.tag == "VBD" and word.tag_beside(1) in ("IN", "RP", "TO")
+        if word.tag in _DO and word.part == "VERB" and not is_participle:
+            return [word.respelled(f"{_DO[word.tag]} not {word.lemma}")]
+    return []
+
+
+def double_denial(source: Source) -> Iterator[Edit]:
+    opposites = lexicon.word_list("opposites")
+    negated = False
+    for word in source.words:
+        negated = word.lower in lexicon.NEGATORS or (negated and word.lower not in _CLAUSE_ENDS)
+        if negated:
+            continue
+        if word.lower in opposites["adjectives"] and _stands_alone(word):
+            edits = word.swapped(f"not {opposites['adjectives'][word.lower]}")
+        elif word.lower in opposites["verbs"] and word.beside(-1) in ("i", "we", "you", "they"):
+            edits = word.swapped(opposites["verbs"][word.lower])
+        else:
+            continue
+        yield from edits if source.allows(edits) else []
+
+
+def _stands_alone(adjective: Word) -> bool:
+    """Whether it is free of words such as "too", which "not" cannot follow."""
+    before = adjective.beside(-1)
+    graded = before in _DEGREES or before.endswith("ly") or adjective.beside(1) == "enough"
+    return not graded and adjective.tag.startswith(("JJ", "VB")) and not adjective.in_compound

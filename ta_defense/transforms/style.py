@@ -1,0 +1,42 @@
+"""The same words, written another way."""
+
+import string
+from collections.abc import Iterator
+
+from ta_defense.transforms.source import Source
+from ta_defense.transforms.words import Edit
+
+_ENDINGS = ("!", "...", ";", "!!", "..")
+_BRACKETS = (("(", ")"), ("[", "]"), ("{", "}"), ('"', '"'), ("'", "'"))
+_SLANG = {
+    "are": "r", "because": "bc", "before": "b4", "favorite": "fave", "great": "gr8",
+    "people": "ppl", "please": "pls", "probably": "prob", "really": "rly", "something": "smth",
+    "thanks": "thx", "though": "tho", "through": "thru", "tonight": "2nite", "with": "w/",
+    "you": "u", "your": "ur",
+}  # fmt: skip
+
+
+def upper_case(source: Source) -> Iterator[Edit]:
+    return (text.rewritten(text.string.upper()) for text in source.texts)
+
+
+def punctuation(source: Source) -> Iterator[Edit]:
+    for text in source.texts:
+        body = len(text.string.rstrip(".!?;:, "))
+        opening, closing = source.random.choice(_BRACKETS)
+        # A question stays one, and a statement never becomes one.
+        ending = source.random.choice(("??", "?!") if "?" in text.string[body:] else _ENDINGS)
+        yield Edit(text.side, 0, 0, opening)
+        yield Edit(text.side, body, len(text.string), ending + closing)
+
+
+def tweet(source: Source) -> Iterator[Edit]:
+    random = source.random
+    for text in source.texts:
+        code = "".join(random.choices(string.ascii_letters + string.digits, k=8))
+        addition = random.choice([f"@{code}", f"https://t.co/{code}"])
+        yield random.choice([text.prefixed, text.suffixed])(addition)
+        for word in text.words:
+            if word.lower in _SLANG and "'" not in word.beside(1):
+                edit = word.respelled(_SLANG[word.lower])
+                yield from [edit] if source.allows([edit]) else []

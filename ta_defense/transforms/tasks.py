@@ -1,0 +1,61 @@
+"""What a dataset's task is, and what each class means, as far as the label names tell."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from ta_defense.data.examples import Dataset
+
+Kind = Literal["texts", "sentiment", "pairs", "inference", "paraphrase"]
+"""`texts` and `pairs` are any other task on one text and on two."""
+KINDS: tuple[Kind, ...] = get_args(Kind)
+ON_PAIRS: tuple[Kind, ...] = ("pairs", "inference", "paraphrase")
+
+_SAME = "(paraphrase|equivalent|duplicate)s?"
+_MEANINGS = {
+    "positive": "(very )?pos(itive)?",
+    "negative": "(very )?neg(ative)?",
+    "neutral": "neutral",
+    "entailment": "entail(ment|s|ed)",
+    "contradiction": "contradict(ion|s|ory)",
+    "non-entailment": "no[nt]? ?entail(ment|s|ed)",
+    "paraphrase": _SAME,
+    "non-paraphrase": f"no[nt]? ?(a )?{_SAME}|different",
+}
+_NOT_ENTAILED = ("neutral", "contradiction", "non-entailment")
+
+
+def meaning_of(label: str) -> str | None:
+    plain = re.sub(r"[\s_-]+", " ", label.strip().lower())
+    return next((name for name, form in _MEANINGS.items() if re.fullmatch(form, plain)), None)
+
+
+@dataclass(frozen=True)
+class Task:
+    kind: Kind
+    meanings: tuple[str | None, ...] = ()
+    """Of each class, by index."""
+
+    def classes(self, meaning: str) -> tuple[int, ...]:
+        """The classes that are right for `meaning`. With two, to contradict is not to entail."""
+        if meaning in self.meanings:
+            return (self.meanings.index(meaning),)
+        return tuple(index for index, own in enumerate(self.meanings) if own in _NOT_ENTAILED)
+
+
+def task_of(dataset: Dataset, other_names: Sequence[str] = ()) -> Task:
+    """`other_names` are a model's names for the same classes, read where the data's say nothing."""
+    pairs = len(dataset.text_columns) == 2
+    # QNLI's "entailment" means that a sentence answers a question.
+    answers = dataset.name == "qnli" or dataset.text_columns[0].lower() == "question"
+    for names in (dataset.labels, other_names):
+        meanings = tuple(map(meaning_of, names))
+        found = set(meanings)
+        if not pairs and found - {"neutral"} == {"positive", "negative"}:
+            return Task("sentiment", meanings)
+        if pairs and found == {"paraphrase", "non-paraphrase"}:
+            return Task("paraphrase", meanings)
+        if pairs and not answers and {"entailment"} < found <= {"entailment", *_NOT_ENTAILED}:
+            return Task("inference", meanings)
+    return Task("pairs" if pairs else "texts")

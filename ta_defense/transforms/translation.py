@@ -1,0 +1,69 @@
+"""Into another language and back, with any two Hugging Face sequence-to-sequence models."""
+
+import re
+from collections.abc import Iterator
+from functools import cache, lru_cache
+from typing import Any
+
+import torch
+from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
+
+from ta_defense.errors import InputError
+from ta_defense.resources.hub import model_folder
+from ta_defense.resources.pretrained import load_quietly
+from ta_defense.transforms.source import Helpers, Source
+from ta_defense.transforms.words import Edit
+
+_SENTENCE = re.compile(r"\S.*?(?:[.!?](?=\s)|$)", re.DOTALL)
+_MOST_TOKENS = 200
+_LENGTH_RATIOS = (0.7, 1.4)
+
+
+@cache
+def _loaded(name: str, device: str) -> tuple[Any, Any]:
+    folder = model_folder(name)
+    try:
+        tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+        return tokenizer, load_quietly(
+            AutoModelForSeq2SeqLM, folder, device, trust_remote_code=False
+        )
+    except (OSError, ValueError, ImportError) as error:
+        reason = str(error).strip().partition("\n")[0].replace(str(folder), folder.name)
+        shown = name.replace(str(folder), folder.name)  # It goes into a record, without its path.
+        raise InputError(f"{shown} does not open as a translation model ({reason}).") from error
+
+
+def why_untranslatable(helpers: Helpers) -> str | None:
+    if not helpers.translators:
+        return "it needs two translation models: give --translator twice, there and back"
+    try:
+        for translator in helpers.translators:
+            _loaded(translator.partition("::")[0], helpers.device)
+    except InputError as error:
+        return str(error).rstrip(".")
+    return None
+
+
+@lru_cache(2**16)
+@torch.inference_mode()
+def _translated(sentence: str, translator: str, device: str) -> str:
+    """`translator` is NAME or NAME::PROMPT. Gives "" for a sentence that is too long."""
+    name, _, prompt = translator.partition("::")
+    tokenizer, model = _loaded(name, device)
+    ids = tokenizer(f"{prompt} {sentence}".strip(), return_tensors="pt", verbose=False).input_ids
+    if not sentence or ids.shape[1] > _MOST_TOKENS:
+        return ""
+    output = model.generate(ids.to(device), do_sample=False, max_new_tokens=2 * ids.shape[1])
+    return tokenizer.decode(output[0], skip_special_tokens=True).strip()
+
+
+def there_and_back(source: Source) -> Iterator[Edit]:
+    """Sentence by sentence. One that comes back far shorter or longer has lost its meaning."""
+    shortest, longest = _LENGTH_RATIOS
+    for text in source.texts:
+        for sentence in _SENTENCE.finditer(text.string):
+            new = sentence[0]
+            for translator in source.helpers.translators:
+                new = _translated(new, translator, source.helpers.device)
+            if shortest <= len(new) / len(sentence[0]) <= longest:
+                yield Edit(text.side, *sentence.span(), text.styled(new))

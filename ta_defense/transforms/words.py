@@ -1,0 +1,154 @@
+"""A text as words that know their place, and edits that leave all else as it was."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from ta_defense.transforms import lexicon
+
+_APOSTROPHE = "['\u2019]"
+# Links, handles, markup and special tokens stay whole. Clitics come apart, as the tagger expects.
+_TOKEN = re.compile(
+    rf"https?://\S+|[@#]\w+|</?\w{{1,20}} ?/?>|\[[A-Z]+\]|[a-z]+(?=n{_APOSTROPHE}t\b)"
+    rf"|n{_APOSTROPHE}t\b|{_APOSTROPHE}(?:s|re|ve|ll|d|m)\b|\w+(?:[-.,:/@]\w+)*|\S",
+    re.IGNORECASE,
+)
+_PARTS = {"NN": "NOUN", "VB": "VERB", "JJ": "ADJ", "RB": "ADV"}
+_LONGEST_WORD = 30
+
+
+class Edit(NamedTuple):
+    side: int
+    """Which text of a pair."""
+    start: int
+    end: int
+    new: str
+
+
+class Text:
+    def __init__(self, string: str, side: int = 0) -> None:
+        self.string, self.side = string, side
+
+    @cached_property
+    def words(self) -> list["Word"]:
+        """Punctuation marks too."""
+        return [
+            Word(self, index, *match.span(), match[0], match[0].lower().replace("\u2019", "'"))
+            for index, match in enumerate(_TOKEN.finditer(self.string))
+        ]
+
+    @cached_property
+    def vocabulary(self) -> frozenset[str]:
+        return frozenset(word.lower for word in self.words)
+
+    @cached_property
+    def tags(self) -> list[str]:
+        return [tag for _, tag in lexicon.tagger().tag([word.text for word in self.words])]
+
+    @cached_property
+    def is_cased(self) -> bool:
+        return not self.string.islower()
+
+    def rewritten(self, new: str) -> Edit:
+        return Edit(self.side, 0, len(self.string), new)
+
+    def prefixed(self, new: str) -> Edit:
+        return Edit(self.side, 0, 0, f"{self.styled(new)} ")
+
+    def suffixed(self, new: str) -> Edit:
+        return Edit(self.side, len(self.string), len(self.string), f" {self.styled(new)}")
+
+    def styled(self, new: str) -> str:
+        """Lower-cased, if the whole text is."""
+        return new if self.is_cased else new.lower()
+
+
+@dataclass(eq=False, slots=True)
+class Word:
+    owner: Text
+    index: int
+    start: int
+    end: int
+    text: str
+    lower: str
+
+    def beside(self, offset: int) -> str:
+        """A neighbour in lower case, or "" past either end."""
+        words, index = self.owner.words, self.index + offset
+        return words[index].lower if 0 <= index < len(words) else ""
+
+    def tag_beside(self, offset: int) -> str:
+        return self.owner.tags[self.index + offset] if self.beside(offset) else ""
+
+    @property
+    def tag(self) -> str:
+        return self.owner.tags[self.index]
+
+    @property
+    def is_content(self) -> bool:
+        """A word of plain letters that is no function word, negator or part of one."""
+        return (
+            self.text.isascii()
+            and self.text.isalpha()
+            and len(self.text) <= _LONGEST_WORD
+            and self.lower not in lexicon.function_words()
+            and self.beside(1) != "n't"
+        )
+
+    @property
+    def part(self) -> str | None:
+        """NOUN, VERB, ADJ or ADV, where the tagger and the dictionary agree. Never of a name."""
+        part = _PARTS.get(self.tag[:2])
+        is_name = self.tag.startswith("NNP") or (self.index > 0 and self.text[0].isupper())
+        return part if part in lexicon.lemmas(self.lower) and not is_name else None
+
+    @property
+    def lemma(self) -> str:
+        return lexicon.lemmas(self.lower).get(self.part or "", self.lower)
+
+    @property
+    def in_compound(self) -> bool:
+        """Whether it is half of something like "hot dog" or "give up"."""
+        bases = {self.lower, self.lemma}
+        following = {self.beside(1), *lexicon.lemmas(self.beside(1)).values()}
+        joined = {f"{base}_{after}" for base in bases for after in following}
+        joined |= {f"{self.beside(-1)}_{base}" for base in bases}
+        return not lexicon.compounds().isdisjoint(joined)
+
+    def inflected(self, lemma: str) -> str | None:
+        """Another lemma in this word's form, if it has that form."""
+        part = self.part or ""
+        tags = [tag for tag, form in lexicon.forms(self.lemma, part).items() if form == self.lower]
+        tag = self.tag if self.tag in tags else next(iter(tags), "")
+        return lexicon.forms(lemma, part).get(tag)
+
+    def respelled(self, new: str) -> Edit:
+        """`new` in this word's place and letter case."""
+        if self.text[0].isupper():
+            new = new.upper() if self.text[1:].isupper() else new[:1].upper() + new[1:]
+        return Edit(self.owner.side, self.start, self.end, new)
+
+    def swapped(self, new: str) -> list[Edit]:
+        """As `respelled`, and with "a" or "an" before it to suit."""
+        edits, article = [self.respelled(new)], lexicon.article_for(new.lower())
+        if self.beside(-1) in ("a", "an") and self.beside(-1) != article:
+            edits.append(self.owner.words[self.index - 1].respelled(article))
+        return edits
+
+    def through(self, words: int, new: str) -> Edit:
+        """`new` in place of this word and those after it, `words` in all."""
+        return Edit(self.owner.side, self.start, self.owner.words[self.index + words - 1].end, new)
+
+
+def edited(texts: Iterable[str], edits: Iterable[Edit]) -> tuple[str, ...]:
+    ordered, results = sorted(edits), []
+    for side, text in enumerate(texts):
+        pieces, position = [], 0
+        for edit in ordered:
+            if edit.side == side:
+                pieces += [text[position : edit.start], edit.new]
+                position = edit.end
+        results.append("".join([*pieces, text[position:]]))
+    return tuple(results)
