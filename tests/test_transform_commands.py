@@ -57,6 +57,24 @@ def test_accuracy_is_on_the_changed_rows_under_their_new_labels(cli, nli):
     assert {line["new_labels"][0] for line in log_of(antonym)} == {NLI.index("contradiction")}
 
 
+def test_a_model_that_knows_contradiction_is_right_to_say_so_on_data_that_does_not(cli, nli):
+    write_csv(Path("two.csv"), ["premise", "hypothesis", "label"], [ROWS[0], ROWS[3]])
+    (row,) = evaluated(cli, *nli, "--dataset", "two.csv", "--attacks", "swapant")
+    assert figures(row) == (1, 1.0, 1.0)
+
+
+def test_attacks_share_a_board_even_where_the_transforms_cannot(cli, runs, easy_file, monkeypatch):
+    monkeypatch.setattr("ta_defense.evaluation.samples._ATTACKED_ROWS", 3)
+    evaluated(cli, runs["lstm"], "--attacks", "deepwordbug,ocr")
+    evaluated(cli, runs["cnn"], "--attacks", "deepwordbug,ocr", "-n", 3)
+    rows = json.loads(cli("leaderboard", "--format", "json").stdout)
+    boards = {
+        name: {r["board"] for r in rows if r["attack"] == name} for name in ("deepwordbug", "ocr")
+    }
+    assert [len(each) for each in boards.values()] == [1, 2]
+    assert all(row["rank"] for row in rows) and cli("leaderboard").stdout.count("TextFlint is") == 2
+
+
 def test_transforms_take_the_whole_split_and_agree_with_the_predictor(cli, runs):
     arguments = [runs["lstm"], runs["cnn"], "--dataset", "mr", "--label-map"]
     rows = evaluated(cli, *arguments, "negative=bad,positive=good", "--attacks", "typos,addsum")
@@ -131,12 +149,20 @@ def test_an_attack_log_loses_its_markers_and_takes_the_datasets_label_order(cli,
     def pair(hypothesis):
         return f"[[[[Premise]]]]: a b c<SPLIT>[[[[Hypothesis]]]]: {hypothesis}"
 
-    rows = [(pair("a [[b]]"), pair("a [[x]]"), 0.0), (pair("a"), pair("a"), 0.0)]
+    rows = [(pair("a [[b]]"), pair("a [[x]]"), 0.0), (pair("a"), pair("a"), -1.0)]
+    rows.append((pair("[[bc]]"), pair("[[b c]]"), 2.0))
     write_csv(Path("log.csv"), ["original_text", "perturbed_text", "ground_truth_output"], rows)
     (row,) = evaluated(cli, *nli, "--challenge", "log.csv", "--dataset", "snli")
-    assert figures(row) == (1, 1.0, 0.0) and log_of(row)[0]["perturbed"] == ["a b c", "a x"]
+    assert figures(row) == (2, 1.0, 0.0)
+    assert {tuple(line["perturbed"]) for line in log_of(row)} == {
+        ("a b c", "a x"),
+        ("a b c", "b c"),
+    }
     (by_position,) = evaluated(cli, *nli, "--challenge", "log.csv")
-    assert figures(by_position) == (1, 0.0, 1.0) and "by position" in by_position["notes"][0]
+    assert figures(by_position) == (2, 0.0, 1.0) and "by position" in by_position["notes"][0]
+    for wrong in (["--dataset", "sst2"], ["--label-map", "0=entailmnt,2=contradiction"]):
+        result = cli("eval", *nli, "--challenge", "log.csv", *wrong)
+        assert result.exit_code == 2 and "--label-map" in result.stderr
 
 
 def test_advglue_gives_the_tasks_that_suit_the_model(cli, nli):

@@ -65,6 +65,8 @@ def evaluate(
     names, transform_names = resolve_attacks(asked) if asked is not None else ([], [])
     check_task_options(perturb, score_shift)
     check_translators(translators)
+    if challenge == "":
+        raise InputError("--challenge is empty. Give it a file or a folder.")
     if precision not in PRECISIONS:
         raise unknown("precision", precision, PRECISIONS)
     if n is not None and n < 1:

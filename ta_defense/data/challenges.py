@@ -94,7 +94,7 @@ def _textflint_folder(name: str, files: Sequence[Path], encoding: str | None) ->
         originals.pop("", None)  # Made-up pairs have no sample_id.
         title = re.sub(r"_\d+$", "", counted)
         rows = [Row(changed, originals.get(sample)) for sample, changed in by_sample(file)]
-        parts[counted if title in parts else title] = rows
+        parts[counted if title in parts else title] = [row for row in rows if _was_changed(row)]
     doubtful = [
         title
         for title, rows in parts.items()
@@ -102,6 +102,12 @@ def _textflint_folder(name: str, files: Sequence[Path], encoding: str | None) ->
     ]
     note = f"scored on TextFlint's own labels, which are often wrong for {', '.join(doubtful)}"
     return Challenge(name, parts, notes=[note] if doubtful else [])
+
+
+def _was_changed(row: Row) -> bool:
+    """TextFlint joins its tokens again, which moves spaces in a text that it did not change."""
+    versions = (row.changed, row.original) if row.original else ()
+    return len({tuple("".join(text.split()) for text in each.texts) for each in versions}) != 1
 
 
 def _advglue(path: Path, encoding: str | None) -> dict[str, list[Row]]:
@@ -137,4 +143,5 @@ def _attack_log(table: Table) -> list[Row]:
     return [
         Row(Labelled(plain(perturbed), spelling(label)), Labelled(plain(original), spelling(label)))
         for original, perturbed, label in zip(*(table[name] for name in _LOG_COLUMNS), strict=True)
+        if plain(perturbed) != plain(original)
     ]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ta_defense.data.challenges import Row
 from ta_defense.data.labels import match_labels, spelling
 from ta_defense.data.named import NAMED
-from ta_defense.errors import InputError
+from ta_defense.errors import InputError, unknown
 from ta_defense.transforms.tasks import Task, meaning_of
 
 Classes = dict[str, tuple[int | float, ...]]
@@ -25,6 +25,10 @@ class LabelPairing:
             {each.label for row in rows for each in (row.changed, row.original) if each}
         )
         known = self._known()
+        unknown_numbers = [label for label in labels if label.isdecimal() and label not in known]
+        if self.model and unknown_numbers and not self.dataset and not self.label_map:
+            # All by position or none, or "1" could be one class by name and 0 the same by place.
+            known |= {str(index): index for index in range(len(self.model))}
         classes = {label: self._classes(label, known) for label in labels}
         if not all(classes.values()):
             raise InputError(
@@ -47,21 +51,21 @@ class LabelPairing:
         renamed = {spelling(old): spelling(new) for old, new in self.label_map.items()}
         ours = {name: renamed[spelling(name)] for name in self.dataset if spelling(name) in renamed}
         numbered = {str(index): index for index in range(len(self.model))} | known
+        if strays := sorted(set(renamed.values()).difference(numbered)):
+            raise unknown("label of the model in --label-map", strays[0], self.model)
         try:
             paired = match_labels(self.dataset, self.model, ours)
         except InputError:
-            paired = []
+            paired = []  # The challenge's own labels may still match, by name or by the map.
         known |= {str(position): index for position, index in enumerate(paired)}
         known |= dict(zip(map(spelling, self.dataset), paired, strict=False))
-        return known | {old: numbered[new] for old, new in renamed.items() if new in numbered}
+        return known | {old: numbered[new] for old, new in renamed.items()}
 
     def _classes(self, label: str, known: Mapping[str, int]) -> tuple[int | float, ...]:
         if not self.model:
             return (float(label),) if label.replace(".", "", 1).lstrip("-").isdecimal() else ()
         if label in known:
             return (known[label],)
-        if label.isdecimal():
-            return (int(label),) if int(label) < len(self.model) else ()
         told = {index: meaning for name, index in known.items() if (meaning := meaning_of(name))}
         meanings = tuple(told.get(index) for index in range(len(self.model)))
         meaning = meaning_of(label)

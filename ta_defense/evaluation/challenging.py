@@ -48,10 +48,10 @@ def run_challenge(plan: ChallengePlan, target: Target, folder: Path) -> tuple[Re
     own = {task: parts[task] for task in parts if task.removesuffix("-mm") == dataset}
     parts = own if challenge.by_task and own else parts
     if not any(parts.values()):
-        raise InputError(f"{challenge.name} has no rows.")
+        raise InputError(f"{challenge.name} has no changed texts. Give a challenge that has some.")
     victim = _victim(target, parts, plan.device)
     model = describe_model(target, victim)
-    names = LabelPairing(victim.labels, reference, target.label_map | dict(plan.label_map))
+    names = LabelPairing(victim.labels, reference, plan.label_map or target.label_map)
     try:
         if challenge.by_task and not own:
             parts = suited_tasks(parts, names)
@@ -107,14 +107,8 @@ def _trials(rows: Sequence[Row], classes: Classes, plan: ChallengePlan) -> list[
     trials = [
         Trial(index, variant(row.original) if row.original else None, variant(row.changed))
         for index, row in enumerate(rows)
-        if not row.original or _unspaced(row.original) != _unspaced(row.changed)
     ]
     return shuffled(trials, plan.seed)[: plan.size]
-
-
-def _unspaced(labelled: Labelled) -> list[str]:
-    """TextFlint joins its tokens again, which moves spaces in a text that it did not change."""
-    return ["".join(text.split()) for text in labelled.texts]
 
 
 def _result(title: str, trials: Sequence[Trial], scorer: Scorer) -> TransformResult:
@@ -122,6 +116,7 @@ def _result(title: str, trials: Sequence[Trial], scorer: Scorer) -> TransformRes
     return TransformResult(
         attack=name,
         title=title,
+        settings={"score_shift": scorer.score_shift} if scorer.score_shift else {},
         reason=None if trials else "none of its texts differs from the original",
         **scorer.scored(name, trials),
         seconds=time.perf_counter() - started,

@@ -5,7 +5,6 @@ import json
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from statistics import fmean
 from typing import TextIO
 
@@ -18,8 +17,8 @@ from ta_defense.resources.profiles import SYNONYM_VECTORS
 from ta_defense.transforms.applying import Variant, variant_of
 from ta_defense.transforms.catalog import ALL_TRANSFORMS, TRANSFORMS, transforms_for
 from ta_defense.transforms.source import Helpers
-from ta_defense.transforms.tasks import Task
-from ta_defense.transforms.translation import why_untranslatable
+from ta_defense.transforms.tasks import Task, meaning_of
+from ta_defense.transforms.translation import published_name, why_untranslatable
 
 
 @dataclass(frozen=True)
@@ -45,13 +44,10 @@ class Transforms:
                 )
 
     def settings(self, name: str) -> dict[str, str | float]:
-        translators = (each.partition("::") for each in self.helpers.translators)
-        # Records get published, so they name a folder without its path.
-        names = [(Path(a).name if Path(a).is_dir() else a) + b + c for a, b, c in translators]
         used = {
             "synonyms": SYNONYM_VECTORS[self.helpers.resources],
             "masked_model": "bert-base-uncased",
-            "translators": ", ".join(names),
+            "translators": ", ".join(map(published_name, self.helpers.translators)),
         }
         helper = TRANSFORMS[name].helper
         return {helper: used[helper]} if helper else {}
@@ -69,6 +65,19 @@ def run_transforms(plan: Transforms, job: Job, shift: float | None, log: TextIO)
     )
 
 
+def _in_model_classes(variant: Variant, job: Job) -> Variant:
+    labels = tuple(job.classes[int(label)] if job.classes else label for label in variant.labels)
+    if (
+        variant.meaning
+        and job.task.kind == "inference"
+        and len(job.victim.labels) > len(job.classes)
+    ):
+        # Data of two classes has no contradiction, but this model may.
+        models_own = Task("inference", tuple(map(meaning_of, job.victim.labels)))
+        labels = models_own.classes(variant.meaning) or labels
+    return Variant(variant.texts, labels)
+
+
 def _run_one(plan: Transforms, name: str, job: Job, scorer: Scorer) -> TransformResult:
     transform, started = TRANSFORMS[name], time.perf_counter()
     reason = transform.objection(job.task)
@@ -77,22 +86,20 @@ def _run_one(plan: Transforms, name: str, job: Job, scorer: Scorer) -> Transform
     if reason:
         return TransformResult(attack=name, title=transform.title, reason=reason)
 
-    def in_model_classes(texts: tuple[str, ...], labels: Sequence[int | float]) -> Variant:
-        return Variant(texts, tuple(job.classes[int(x)] if job.classes else x for x in labels))
-
     trials: list[Trial | None] = []
     digest = hashlib.sha256()
     for row in track(job.rows, len(job.rows), transform.title):
         variant = variant_of(row, name, job.task, job.sample.seed, plan.helpers)
         digest.update(json.dumps(variant and [variant.texts, variant.labels]).encode())
-        original = in_model_classes(row.texts, [row.label])
-        changed = in_model_classes(variant.texts, variant.labels) if variant else None
+        original = _in_model_classes(Variant(row.texts, (row.label,)), job)
+        changed = _in_model_classes(variant, job) if variant else None
         trials.append(Trial(row.id, original, changed) if changed else None)
+    shift = {"score_shift": scorer.score_shift} if scorer.score_shift else {}
     result = TransformResult(
         attack=name,
         title=transform.title,
         # The digest keeps apart, on a leaderboard, models that did not see the same texts.
-        settings=plan.settings(name) | {"texts": digest.hexdigest()[:16]},
+        settings=plan.settings(name) | shift | {"texts": digest.hexdigest()[:16]},
         substitute=transform.helper == "synonyms" and plan.helpers.resources == "portable",
         reason=None if any(trials) else "it found nothing to change in these rows",
         **scorer.scored(name, trials),

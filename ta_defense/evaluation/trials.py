@@ -80,7 +80,7 @@ class Scorer:
             for row, guess in rows
             if row is not None
         ]
-        if not rows or len(truth) < len(rows):
+        if len(truth) < max(len(rows), 1 if self.victim.labels else 2):
             return {}
         return score([guess for _, guess in rows], truth, len(self.victim.labels))
 

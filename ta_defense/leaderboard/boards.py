@@ -6,7 +6,14 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any
 
-from ta_defense.record import AttackResult, ModelInfo, Record, SampleInfo, TransformResult
+from ta_defense.record import (
+    CHALLENGE,
+    AttackResult,
+    ModelInfo,
+    Record,
+    SampleInfo,
+    TransformResult,
+)
 
 
 @dataclass
@@ -59,6 +66,7 @@ class Board:
     def add(self, record: Record) -> None:
         key = (record.model.name, record.model.fingerprint)
         entry = self.entries.setdefault(key, Entry(record.model))
+        entry.model = record.model  # Its notes belong to the figures that stand.
         for result in record.attacks:
             self.attacks.setdefault(result.attack, result)
             entry.cells[result.attack] = record.summary(result)
@@ -81,34 +89,53 @@ class Board:
         }
 
     def shared_transforms(self) -> list[str]:
-        """Those that changed some rows, for every model that faced any transform."""
+        """Those that changed some rows, for every model that faced any transform.
+
+        BackTrans is left out: its labels are only as sound as the user's translators.
+        """
         faced = [entry.transforms for entry in self.entries.values() if entry.transforms]
-        return [t for t in self.transforms if all(t in cells and cells[t]["n"] for cells in faced)]
+        return [
+            name
+            for name, result in self.transforms.items()
+            if "translators" not in result.settings
+            and all(name in cells and cells[name]["n"] for cells in faced)
+        ]
+
+    def has_summary(self) -> bool:
+        """A challenge's parts are unlike each other, so they are never summed up."""
+        return bool(self.attacks or (self.sample.split != CHALLENGE and self.shared_transforms()))
 
     def shared_attacks(self) -> list[str]:
-        return [a for a in self.attacks if all(a in e.cells for e in self.entries.values())]
+        faced = [entry.cells for entry in self.entries.values() if entry.cells]
+        return [name for name in self.attacks if all(name in cells for cells in faced)]
 
     def ranked(self) -> list[tuple[int | None, Entry]]:
         """By mean accuracy under the attacks that all faced, or on a board of none, the transforms.
 
-        With nothing in common, there are no places.
+        A model that faced none of them has no place.
         """
         shared = self.shared_attacks() if self.attacks else self.shared_transforms()
-        if not shared:
-            return [(None, entry) for entry in self.entries.values()]
-        means = [(round(entry.mean(shared) or 0, 12), entry) for entry in self.entries.values()]
+        scored = [(entry.mean(shared), entry) for entry in self.entries.values()]
+        means = [(round(mean, 12), entry) for mean, entry in scored if mean is not None]
         means.sort(key=lambda pair: (-pair[0], pair[1].model.name))
         places: dict[float, int] = {}
-        return [(places.setdefault(mean, i), entry) for i, (mean, entry) in enumerate(means, 1)]
+        placed = [(places.setdefault(mean, i), entry) for i, (mean, entry) in enumerate(means, 1)]
+        return [*placed, *((None, entry) for mean, entry in scored if mean is None)]
 
 
 def boards_of(records: Iterable[Record]) -> list[Board]:
     """Where a model faced an attack twice on one board, the later result stands."""
     boards: list[Board] = []
     for record in sorted(records, key=lambda record: record.created):
-        board = next((board for board in boards if board.admits(record)), None)
-        if board is None:
-            board = Board(record.sample, record.resources)
-            boards.append(board)
-        board.add(record)
+        # Apart, since models that faced the same attacks may have faced other transformed texts.
+        parts = [record.model_copy(update={"transformed": None})] if record.attacks else []
+        parts += [record.model_copy(update={"attacks": []})] if record.transformed else []
+        last: list[Board] = []
+        for part in parts:
+            board = next((board for board in last + boards if board.admits(part)), None)
+            if board is None:
+                board = Board(record.sample, record.resources)
+                boards.append(board)
+            board.add(part)
+            last = [board]
     return boards

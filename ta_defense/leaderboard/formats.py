@@ -17,9 +17,9 @@ from ta_defense.text import printable
 
 def _layouts(boards: list[Board], detail: bool) -> Iterator[Layout]:
     for board in boards:
-        if board.attacks:
+        if board.has_summary():
             yield lay_out(board)
-        if board.transforms and (detail or not board.attacks):
+        if board.transforms and (detail or not board.has_summary()):
             yield lay_out_transforms(board)
 
 

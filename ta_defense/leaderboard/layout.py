@@ -29,9 +29,9 @@ def lay_out(board: Board) -> Layout:
     titles = [result.title + "*" * result.substitute for result in board.attacks.values()]
     if shared := board.shared_transforms():
         titles.append("TextFlint" + "*" * any(board.transforms[name].substitute for name in shared))
-    names = board.names()
+    names, rows = board.names(), len(sample.ids if board.attacks else board.transform_ids)
     return Layout(
-        f"{measure} (%) on {len(sample.ids):,} rows of {sample.dataset} {sample.split}, "
+        f"{measure} (%) on {rows:,} rows of {sample.dataset} {sample.split}, "
         f"sample seed {sample.seed}, {board.resources} resources",
         ["#", "Model", "Clean", *titles],
         [_block(board, place, entry, names[id(entry)]) for place, entry in board.ranked()],
@@ -54,7 +54,10 @@ def _block(board: Board, place: int | None, entry: Entry, name: str) -> list[lis
         cells = [show(entry.cells[a]) if a in entry.cells else "not run" for a in board.attacks]
         return ["", label, clean, *cells, *([""] if transforms else [])]
 
-    unattacked: Cell = {"clean_accuracy": None, "clean_scores": {}}
+    unattacked: Cell = {
+        "clean_accuracy": None if board.attacks else entry.clean_accuracy,
+        "clean_scores": {},
+    }
     first = min(entry.cells.values(), key=lambda cell: cell["errors"], default=unattacked)
     main = row(
         name, lambda c: percent(c["accuracy_under_attack"]), percent(first["clean_accuracy"])
@@ -63,6 +66,8 @@ def _block(board: Board, place: int | None, entry: Entry, name: str) -> list[lis
     if transforms:
         main[-1] = percent(entry.mean(transforms)) if entry.transforms else "not run"
     rows = [main]
+    if not entry.cells:
+        return rows
     if board.sample.task == "regression":
         rows += [
             row(
@@ -85,7 +90,7 @@ def _notes(board: Board) -> list[str]:
     transforms = [board.transforms[name] for name in board.shared_transforms()]
     if any(each.substitute for each in results) or any(each.substitute for each in transforms):
         notes.append(SUBSTITUTE_NOTE)
-    settings = results[0].settings
+    settings = (results[0] if results else transforms[0]).settings
     if "perturb" in settings:
         notes.append(f"Attacks may change {_SIDES[str(settings['perturb'])]} of each pair.")
     if "score_shift" in settings:
@@ -93,9 +98,10 @@ def _notes(board: Board) -> list[str]:
             f"A score holds if the attack moves it by at most {settings['score_shift']:g}."
         )
     if transforms:
+        unranked = ", and does not enter the rank" if results else ""
         notes.append(
             f"TextFlint is the mean over {len(transforms)} transforms of "
-            f"{len(board.transform_ids):,} rows, and does not enter the rank."
+            f"{len(board.transform_ids):,} rows{unranked}."
         )
     if len(shared := board.shared_attacks()) < len(results):
         titles = ", ".join(board.attacks[attack].title for attack in shared)

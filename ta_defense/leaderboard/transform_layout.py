@@ -35,7 +35,7 @@ def lay_out_transforms(board: Board) -> Layout:
     ]
     if not several:
         blocks = [[row for each in blocks for row in each]]
-    if len(shared := board.shared_transforms()) > 1 and not is_regression:
+    if len(shared := board.shared_transforms()) > 1 and board.has_summary() and not is_regression:
         keys = ("clean_accuracy", "accuracy_under_attack", "drop")
         means = [(e, ["", *(percent(e.mean(shared, key)) for key in keys)]) for e in entries]
         blocks.append(block("Mean", means))
@@ -72,4 +72,9 @@ def _notes(board: Board, entries: list[Entry]) -> list[str]:
         if errors := sum(cell["errors"] for cell in cells):
             notes.append(f"{result.title}: {errors:,} rows raised an error, and count as wrong.")
     notes += [f"{', '.join(titles)} not run: {why}." for why, titles in titles_by_reason.items()]
-    return notes if board.attacks else notes + model_notes(board)
+    shifts = {result.settings.get("score_shift") for result in board.transforms.values()} - {None}
+    notes += [
+        f"A score holds within {shift:g} of its clean value, or with no original, of the label."
+        for shift in shifts
+    ]
+    return notes if board.has_summary() else notes + model_notes(board)

@@ -17,6 +17,8 @@ class Variant:
     texts: tuple[str, ...]
     labels: tuple[int | float, ...]
     """Any of these is right. There are two where all that is known is "not entailed"."""
+    meaning: str | None = None
+    """What the label has become, where the transform sets it."""
 
 
 def variant_of(
@@ -30,8 +32,10 @@ def variant_of(
     texts = rewrite(example.texts, rule, meaning, Random(f"{seed}/{name}/{example.id}"), helpers)
     if texts is None:
         return None
-    labels = task.classes(rule.labels[meaning or ""]) if rule.labels else (example.label,)
-    return Variant(texts, labels)
+    if not rule.labels:
+        return Variant(texts, (example.label,))
+    meaning = rule.labels[meaning or ""]
+    return Variant(texts, task.classes(meaning), meaning)
 
 
 def rewrite(

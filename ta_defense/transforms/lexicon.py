@@ -19,7 +19,10 @@ def listed(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-NEGATORS = listed("not n't no never nor neither none nobody nothing nowhere cannot without")
+NEGATORS = listed(
+    "not n't no never nor neither none nobody nothing nowhere cannot without hardly barely "
+    "scarcely isnt arent wasnt dont doesnt didnt cant wont"
+)
 AUXILIARIES = listed(
     "am is are was were be been being has have had having do does did "
     "can could may might must shall should will would"

@@ -11,6 +11,7 @@ _SCOPES = lexicon.listed(
     "some someone somebody something many few several most any only one another other others "
     "least or if may might could ?"
 )
+_ONE_OF_MANY = lexicon.listed("one another other others")
 _OPENS_A_CLAUSE = lexicon.listed("who whom whose which that while when where as because after")
 _TAKES_NOT = lexicon.listed("am is are was were will would can should")
 _BEFORE_CLITIC = {"ca": "can", "wo": "will", "sha": "shall"}
@@ -22,7 +23,8 @@ _CLAUSE_ENDS = frozenset(",.;:!?")
 
 def reverse_second(source: Source) -> list[Edit]:
     text = source.texts[1]
-    if len(text.words) < 3 or text.vocabulary & _SCOPES:
+    several_subjects = source.meaning == "entailment" and source.texts[0].vocabulary & _ONE_OF_MANY
+    if len(text.words) < 3 or text.vocabulary & _SCOPES or several_subjects:
         return []
     negators = [word for word in text.words if word.lower in lexicon.NEGATORS]
     if negators:
@@ -43,15 +45,19 @@ def _negated(text: Text) -> list[Edit]:
     for word in text.words[1:]:
         if word.lower in _OPENS_A_CLAUSE or word.beside(-1) in _OPENS_A_CLAUSE:
             break
-        is_perfect = word.lower in ("has", "have", "had") and word.tag_beside(1) == "VBN"
+        helps = word.lower in lexicon.AUXILIARIES and word.tag in _DO and _verb_follows(word)
         is_contracted = word.lower.startswith("'") and word.tag.startswith(("VB", "MD"))
-        if word.lower in _TAKES_NOT or is_perfect or is_contracted:
+        if word.lower in _TAKES_NOT or helps or is_contracted:
             return [Edit(text.side, word.end, word.end, " not")]
         # "A man dressed in red" has no finite verb, whatever the tagger says.
         is_participle = word.tag == "VBD" and word.tag_beside(1) in ("IN", "RP", "TO")
         if word.tag in _DO and word.part == "VERB" and not is_participle:
             return [word.respelled(f"{_DO[word.tag]} not {word.lemma}")]
     return []
+
+
+def _verb_follows(word: Word) -> bool:
+    return word.tag_beside(2 if word.tag_beside(1) == "RB" else 1) in ("VB", "VBN", "VBD")
 
 
 def double_denial(source: Source) -> Iterator[Edit]:

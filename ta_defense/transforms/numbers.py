@@ -12,7 +12,7 @@ from ta_defense.transforms.words import Edit, Text, Word
 # From two, since "one" is often a pronoun, and a noun after it would have to change too.
 _SPELLED = {num2words(value): value for value in range(2, 21)}
 _YEARS = range(1000, 2101)
-_RATINGS = lexicon.listed("/ star stars rating rated grade score")
+_RATINGS = lexicon.listed("/ star stars rating rated grade score perfect")
 _IMPLIES_A_COUNT = lexicon.listed(
     "both couple pair twins duo trio dozen one another other others crowd"
 )
@@ -36,7 +36,8 @@ def _written(word: Word, value: int) -> list[Edit]:
 
 def _is_rating(word: Word) -> bool:
     near = {word.beside(offset) for offset in (-3, -2, -1, 1, 2)}
-    return bool(near & _RATINGS) or {"out", "of"} <= near or word.beside(-1) == "a"
+    on_a_scale = {"out", "of"} <= near or "scale" in word.owner.vocabulary
+    return on_a_scale or bool(near & _RATINGS) or word.beside(-1) == "a"
 
 
 def everywhere(source: Source) -> Iterator[Edit]:
@@ -44,10 +45,9 @@ def everywhere(source: Source) -> Iterator[Edit]:
     numbers = {word: value for text in source.texts for word, value in _numbers(text).items()}
     if len(source.texts) == 2:
         shared = len({word.owner for word in numbers}) == 2 and len(set(numbers.values())) == 1
-        if not shared or source.vocabulary & _IMPLIES_A_COUNT:
+        if not shared or source.vocabulary & _IMPLIES_A_COUNT or _adds_one(source.texts[0]):
             return
-    ratings = {value for word, value in numbers.items() if _is_rating(word)}
-    if values := sorted(set(numbers.values()) - ratings):
+    if not any(map(_is_rating, numbers)) and (values := sorted(set(numbers.values()))):
         old = source.random.choice(values)
         new = source.random.randrange(max(2, old // 2), old + max(old, 3))
         new += new >= old
@@ -84,5 +84,10 @@ def _counts_things(word: Word) -> bool:
 
 
 def _counts_nothing_else(source: Source, numbers: dict[Word, int]) -> bool:
+    first = source.texts[0]
+    return len(numbers) == 1 and not first.vocabulary & _IMPLIES_A_COUNT and not _adds_one(first)
+
+
+def _adds_one(text: Text) -> bool:
     """Two men and a woman are three people."""
-    return len(numbers) == 1 and not source.texts[0].vocabulary & _IMPLIES_A_COUNT
+    return any(word.lower == "and" and word.beside(1) in ("a", "an") for word in text.words)

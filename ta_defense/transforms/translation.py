@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cache, lru_cache
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -28,19 +29,25 @@ def _loaded(name: str, device: str) -> tuple[Any, Any]:
             AutoModelForSeq2SeqLM, folder, device, trust_remote_code=False
         )
     except (OSError, ValueError, ImportError) as error:
-        reason = str(error).strip().partition("\n")[0].replace(str(folder), folder.name)
-        shown = name.replace(str(folder), folder.name)  # It goes into a record, without its path.
-        raise InputError(f"{shown} does not open as a translation model ({reason}).") from error
+        reason = str(error).strip().partition("\n")[0].replace(str(folder), name)
+        raise InputError(f"{name} does not open as a translation model ({reason}).") from error
+
+
+def published_name(translator: str) -> str:
+    """For a record, which names a folder without its path."""
+    name, colons, prompt = translator.partition("::")
+    is_path = Path(name).is_absolute() or Path(name).is_dir()
+    return (Path(name).name if is_path else name) + colons + prompt
 
 
 def why_untranslatable(helpers: Helpers) -> str | None:
     if not helpers.translators:
         return "it needs two translation models: give --translator twice, there and back"
-    try:
-        for translator in helpers.translators:
-            _loaded(translator.partition("::")[0], helpers.device)
-    except InputError as error:
-        return str(error).rstrip(".")
+    for name in (translator.partition("::")[0] for translator in helpers.translators):
+        try:
+            _loaded(name, helpers.device)
+        except InputError as error:
+            return str(error).replace(name, published_name(name)).rstrip(".")
     return None
 
 
