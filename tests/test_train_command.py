@@ -133,3 +133,35 @@ def test_a_run_from_a_later_release_is_refused(cli, runs):
     Path("later/run.json").write_text(json.dumps(stored | {"format_version": 99}))
     result = cli("predict", "later", input="fine\n")
     assert result.exit_code == 2 and "Upgrade ta-defense" in result.stderr
+
+
+@pytest.mark.parametrize("family", ["lstm", "bert"])
+def test_an_interrupted_training_resumes_to_the_same_weights(
+    cli, easy_file, encoders, monkeypatch, family
+):
+    def interrupted_in_epoch_three(self, *step):
+        if len(self.history) == 2:
+            raise KeyboardInterrupt
+        return training_step(self, *step)
+
+    # Each epoch scores better than the last, so that the final weights are the ones kept.
+    def improving(self, scores):
+        end_epoch(self, scores | {"accuracy": len(self.history) / 10})
+
+    trainer = ta_defense.DefenseTrainer
+    training_step, end_epoch = trainer.training_step, trainer._end_epoch
+    monkeypatch.setattr(trainer, "_end_epoch", improving)
+    command = ["train", "--recipe", "siwcon", "--dataset", easy_file, "--set", "epochs=4"]
+    command += ["--model", encoders.get(family, family), "--set", "train_rows=64", "--out"]
+    cli(*command, "whole")
+    with monkeypatch.context() as patch:
+        patch.setattr(trainer, "training_step", interrupted_in_epoch_three)
+        stopped = cli(*command, "resumed")
+    assert stopped.exit_code == 1 and "--resume" in stopped.stderr and not Path("resumed").exists()
+    other = cli(*command, "resumed", "--resume", "--seed", 1)
+    assert other.exit_code == 2 and "other settings" in other.stderr
+    resumed = cli(*command, "resumed", "--resume")
+    assert "Epoch 3:" in resumed.stderr and "Epoch 2:" not in resumed.stderr
+    weights = [Path(run, "model.safetensors").read_bytes() for run in ("whole", "resumed")]
+    assert weights[0] == weights[1]
+    assert sorted(path.name for path in Path().iterdir()) == ["resumed", "whole"]

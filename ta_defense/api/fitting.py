@@ -1,5 +1,6 @@
 """The long part of `train`: build the model, fit it, and fill the run folder."""
 
+import hashlib
 import tempfile
 import time
 from dataclasses import dataclass
@@ -24,6 +25,7 @@ from ta_defense.models.word_models import WordModel
 from ta_defense.progress import say
 from ta_defense.recipe import Recipe
 from ta_defense.resources import WordVectors
+from ta_defense.training.checkpoints import CheckpointFile
 from ta_defense.training.metrics import describe, score_outputs
 
 
@@ -41,8 +43,12 @@ class Plan:
     label_map: dict[str, str]
 
 
-def fit(plan: Plan, folder: Path, device: torch.device) -> None:
+def fit(plan: Plan, folder: Path, device: torch.device, checkpoint: Path, resume: bool) -> None:
     recipe, data = plan.recipe, plan.data
+    described = repr([recipe.to_yaml(), data.fingerprint(), sorted(plan.label_map.items())])
+    checkpoints = CheckpointFile(checkpoint, hashlib.sha256(described.encode()).hexdigest())
+    resumed = checkpoints.read() if resume else None
+    earlier_seconds = sum(epoch["seconds"] for epoch in resumed.history) if resumed else 0
     rows = {job: plan.partition.rows(data, job)[1] for job in ("train", "validation", "test")}
     available = len(rows["train"])
     if recipe.train_rows and recipe.train_rows < available:
@@ -65,9 +71,13 @@ def fit(plan: Plan, folder: Path, device: torch.device) -> None:
 
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
         trainer = _trainer(plan, Predictor(model, tokenizer), rows, device, scratch)
+        trainer._keep_checkpoints(checkpoints, resumed)
+        if resumed:
+            say(f"Going on after epoch {len(resumed.history)}")
+        del resumed  # It is four times the model's size.
         started = time.perf_counter()
         trainer.train()
-        seconds = time.perf_counter() - started
+        seconds = earlier_seconds + time.perf_counter() - started
     outputs = Predictor(model, tokenizer).logits([example.input for example in rows["test"]])
     test = score_outputs(outputs, [example.label for example in rows["test"]])
     say(f"Kept epoch {trainer.best_epoch}: test {describe(test)}")

@@ -9,7 +9,7 @@ from ta_defense.data.loading import load_dataset
 from ta_defense.data.splits import partition
 from ta_defense.defenses import build_defense, defense_class
 from ta_defense.errors import InputError
-from ta_defense.files import safe_name, staged_folder
+from ta_defense.files import safe_name, sole_writer, staged_folder
 from ta_defense.inference.locating import locate_model
 from ta_defense.inference.run_folder import RUNS, is_run
 from ta_defense.progress import say
@@ -27,6 +27,7 @@ def train(
     out: str | Path | None = None,
     settings: Mapping[str, Any] | None = None,
     overwrite: bool = False,
+    resume: bool = False,
     device: str | None = None,
     resources: str | None = None,
     label_map: Mapping[str, str] | None = None,
@@ -40,6 +41,7 @@ def train(
         dataset: anything that `load_dataset` takes, with its keywords. By default the recipe's.
         out: the run folder. By default `runs/RECIPE-MODEL-DATASET-seedN`.
         settings: changes to the recipe, such as `{"epochs": 2, "siwcon.alpha": 1}`.
+        resume: go on after the last whole epoch of an interrupted training, if there was one.
         label_map: for a classifier that is already trained, its label for each of the data's.
     """
     if isinstance(dataset, Path):
@@ -53,7 +55,10 @@ def train(
     _check_trainable(resolved, data)
     jobs = partition(data)
     folder = Path(out) if out else RUNS / _default_name(resolved, data)
-    _check_destination(folder, overwrite)
+    checkpoint = folder.resolve().with_name(f".{folder.resolve().name}.checkpoint")
+    # An interrupted --overwrite leaves the old run beside the checkpoint of the new one.
+    resume = resume and checkpoint.is_file()
+    _check_destination(folder, overwrite or resume)
     start = (
         word_vectors(profile)
         if resolved.model in WORD_FAMILIES
@@ -65,9 +70,18 @@ def train(
 
     where = pick_device(device)
     plan = Plan(resolved, defenses, start, data, jobs, dict(reading), dict(label_map or {}))
-    with staged_folder(folder) as stage:
-        fit(plan, stage, where)
-        _check_destination(folder, overwrite)  # Another run may have finished there meanwhile.
+    with sole_writer(folder.resolve()):
+        if checkpoint.is_file() and not resume:
+            say("Starting afresh. To go on from the checkpoint instead, stop now and add --resume.")
+        try:
+            with staged_folder(folder) as stage:
+                fit(plan, stage, where, checkpoint, resume)
+                _check_destination(folder, overwrite or resume)  # Something may be there by now.
+        except (KeyboardInterrupt, OSError):
+            if checkpoint.is_file():
+                say("To go on after the last whole epoch, run the same command with --resume.")
+            raise
+        checkpoint.unlink(missing_ok=True)
     say(f"Saved the run in {folder}")
     return folder
 

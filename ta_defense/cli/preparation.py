@@ -61,6 +61,7 @@ def _typed(value: str) -> Any:
     help="Change a setting of the recipe, such as epochs=2.",
 )
 @click.option("--overwrite", is_flag=True, help="Replace the run that is already in --out.")
+@click.option("--resume", is_flag=True, help="Go on after an interrupted training's last epoch.")
 @options.reads_texts
 @options.reads_labels
 @options.device

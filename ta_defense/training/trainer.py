@@ -33,6 +33,7 @@ from ta_defense.models.loading import pick_device
 from ta_defense.models.pair_model import PairModel
 from ta_defense.patching import replaced
 from ta_defense.progress import say, track
+from ta_defense.training.checkpoints import Checkpoint, CheckpointFile
 from ta_defense.training.metrics import describe, score_outputs
 
 
@@ -90,16 +91,33 @@ class DefenseTrainer(textattack.Trainer):
         self._best_weights: dict[str, Tensor] = {}
         self._losses: list[float] = []
         self._epoch_started = 0.0
+        self._epochs = self.training_args.num_epochs
+        self._checkpoints: CheckpointFile | None = None
+        self._resumed: Checkpoint | None = None
+        self._optimizing: tuple[Any, Any] = (None, None)
 
     def train(self) -> None:
         if not self.eval_dataset:
             raise InputError("Give an eval_dataset: it is what chooses the best epoch.")
         self.history, self._best_score = [], -np.inf
-        with self._stock_globals():
+        if resumed := self._resumed:
+            self.history, self.best_epoch = resumed.history, resumed.best_epoch
+            best = self.history[self.best_epoch - 1]
+            self._best_score = best["accuracy" if "accuracy" in best else "pearson"]
+            self._best_weights = resumed.part("best")
+        # The stock loop always counts from its first epoch, so it is given those that are left.
+        self._epochs = self.training_args.num_epochs
+        epochs_left = replaced(self.training_args, "num_epochs", self._epochs - len(self.history))
+        with self._stock_globals(), epochs_left:
             super().train()
+        self._optimizing = (None, None)
         self.model_wrapper.model.load_state_dict(self._best_weights)
         self.model_wrapper.model.to(self.device).eval()
         self._best_weights = {}
+
+    def _keep_checkpoints(self, file: CheckpointFile, resumed: Checkpoint | None) -> None:
+        """Write `file` after each epoch. Only with no attack, when all epochs are alike."""
+        self._checkpoints, self._resumed = file, resumed
 
     @contextmanager
     def _stock_globals(self) -> Iterator[None]:
@@ -123,6 +141,8 @@ class DefenseTrainer(textattack.Trainer):
                     log_file.close()
 
     def get_optimizer_and_scheduler(self, model: Any, num_training_steps: int) -> tuple[Any, Any]:
+        if self._resumed:
+            num_training_steps = num_training_steps * self._epochs // self.training_args.num_epochs
         stock, stock_schedule = super().get_optimizer_and_scheduler(model, num_training_steps)
         rate = self.training_args.learning_rate
         encoder = set(self.model_wrapper.model.base_model.parameters())
@@ -137,9 +157,13 @@ class DefenseTrainer(textattack.Trainer):
         ]
         # Fused, it makes the same update in one pass over the weights.
         optimizer = torch.optim.AdamW(groups, fused=self.device.type in ("cpu", "cuda"))
-        if self.schedule == "constant":
-            return optimizer, None
-        return optimizer, torch.optim.lr_scheduler.LambdaLR(optimizer, stock_schedule.lr_lambdas[0])
+        scheduler = None
+        if self.schedule != "constant":
+            scheduler = torch.optim.lr_scheduler.LambdaLR(optimizer, stock_schedule.lr_lambdas[0])
+        if self._resumed:
+            self._resumed.restore(model.to(self.device), optimizer, scheduler)
+        self._resumed, self._optimizing = None, (optimizer, scheduler)
+        return optimizer, scheduler
 
     def get_train_dataloader(self, dataset: Any, adv_dataset: Any, batch_size: int) -> Any:
         stock = super().get_train_dataloader(dataset, adv_dataset, batch_size)
@@ -158,7 +182,7 @@ class DefenseTrainer(textattack.Trainer):
         else:
             loader = DataLoader(rows, batch_size, sampler=order, collate_fn=stock.collate_fn)
         self._losses, self._epoch_started = [], time.perf_counter()
-        epoch = f"Epoch {len(self.history) + 1}/{self.training_args.num_epochs}"
+        epoch = f"Epoch {len(self.history) + 1}/{self._epochs}"
         return track(loader, len(loader), epoch)
 
     def _lengths(self, rows: list[list[str]]) -> list[int]:
@@ -225,6 +249,9 @@ class DefenseTrainer(textattack.Trainer):
             self._best_score, self.best_epoch = chosen_by, epoch
             weights = self.model_wrapper.model.state_dict()
             self._best_weights = {name: w.to("cpu", copy=True) for name, w in weights.items()}
+        if self._checkpoints and epoch < self._epochs:
+            best = (self.best_epoch, self._best_weights)
+            self._checkpoints.write(self.model_wrapper.model, *self._optimizing, self.history, best)
 
     def _stop_unless_finite(self, values: float | np.ndarray, subject: str) -> None:
         if not np.isfinite(values).all():

@@ -1,0 +1,106 @@
+"""All that training needs to go on after an epoch, in one safetensors file."""
+
+import json
+import random
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
+from torch import Tensor
+
+from ta_defense.errors import InputError
+from ta_defense.formats import check_version
+
+_FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    history: list[dict[str, float]]
+    best_epoch: int
+    schedule: dict[str, Any] | None
+    generators: list[Any]
+    """The states of Python's and NumPy's."""
+    tensors: dict[str, Tensor]
+
+    def part(self, prefix: str) -> dict[str, Tensor]:
+        named = ((name.partition("/"), tensor) for name, tensor in self.tensors.items())
+        return {rest: tensor for (first, _, rest), tensor in named if first == prefix}
+
+    def restore(self, model: Any, optimizer: Any, scheduler: Any) -> None:
+        model.load_state_dict(self.part("model"))
+        state = optimizer.state_dict()
+        for name, tensor in self.part("optimizer").items():
+            index, field = name.split("/")
+            state["state"].setdefault(int(index), {})[field] = tensor
+        if scheduler and self.schedule:
+            scheduler.load_state_dict(dict(self.schedule))
+            for group, rate in zip(state["param_groups"], scheduler.get_last_lr(), strict=True):
+                group["lr"] = rate
+        optimizer.load_state_dict(state)
+        (version, words, gauss), numpy_state = self.generators
+        random.setstate((version, tuple(words), gauss))
+        np.random.set_state(tuple(numpy_state))
+        torch.set_rng_state(self.tensors["random/cpu"])
+        if "random/cuda" in self.tensors and model.device.type == "cuda":
+            torch.cuda.set_rng_state(self.tensors["random/cuda"], model.device)
+
+
+@dataclass(frozen=True)
+class CheckpointFile:
+    path: Path
+    identity: str
+    """A digest of the recipe and the data. No other training may go on from this file."""
+
+    def write(
+        self,
+        model: Any,
+        optimizer: Any,
+        scheduler: Any,
+        history: list[dict[str, float]],
+        best: tuple[int, dict[str, Tensor]],
+    ) -> None:
+        tensors = {f"model/{name}": weights for name, weights in model.state_dict().items()}
+        tensors |= {f"best/{name}": weights for name, weights in best[1].items()}
+        for index, fields in optimizer.state_dict()["state"].items():
+            tensors |= {f"optimizer/{index}/{field}": value for field, value in fields.items()}
+        tensors["random/cpu"] = torch.get_rng_state()
+        if model.device.type == "cuda":
+            tensors["random/cuda"] = torch.cuda.get_rng_state(model.device)
+        facts = {
+            "format_version": _FORMAT_VERSION,
+            "identity": self.identity,
+            "history": history,
+            "best_epoch": best[0],
+            "schedule": scheduler and scheduler.state_dict(),
+            "generators": [random.getstate(), np.random.get_state()],
+        }
+        # Copies, since safetensors refuses tied weights.
+        own = {name: tensor.to("cpu", copy=True).contiguous() for name, tensor in tensors.items()}
+        stage = self.path.with_suffix(".partial")
+        try:
+            save_file(own, stage, {"facts": json.dumps(facts, default=np.ndarray.tolist)})
+            stage.replace(self.path)
+        except SafetensorError as error:
+            raise OSError(f"Cannot write the checkpoint {self.path}: {error}") from error
+        finally:
+            stage.unlink(missing_ok=True)
+
+    def read(self) -> Checkpoint:
+        try:
+            with safe_open(self.path, "pt") as file:
+                facts = json.loads(file.metadata()["facts"])
+                tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
+        except (SafetensorError, ValueError, LookupError, TypeError) as error:
+            raise InputError(f"{self.path} is damaged. Train again without --resume.") from error
+        check_version(facts.pop("format_version"), _FORMAT_VERSION, self.path)
+        if facts.pop("identity") != self.identity:
+            raise InputError(
+                f"The checkpoint {self.path} was made with other settings or data. "
+                "Give the same ones again, or start afresh without --resume."
+            )
+        return Checkpoint(**facts, tensors=tensors)
