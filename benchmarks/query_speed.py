@@ -1,91 +1,142 @@
-"""Victim queries a second under DeepWordBug: stock TextAttack beside ta-defense, in one run.
+"""Victim queries a second: stock TextAttack, a hand-tuned wrapper and ta-defense, in one run.
 
-Every row attacks DistilBERT SST-2 on the same seeded MR test sentences, with the same seed for
-each sentence, and queries are counted as TextAttack counts them. Run it on an idle machine.
+Every row attacks the same seeded test sentences with the same seeds and resources, and queries are
+counted as TextAttack counts them. Stock pads each query to 512 tokens, so it gets a few sentences
+only. "Model alone" is our model path on the same texts, all known beforehand. Run it on an idle
+machine.
 """
 
 import argparse
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import torch
-from textattack.attack_recipes import DeepWordBugGao2018
 from textattack.models.wrappers import HuggingFaceModelWrapper
 
 from ta_defense import build_attack, load_dataset
+from ta_defense.attacks import MAIN_ATTACKS, attack_title, is_substitute
 from ta_defense.data.examples import Example
+from ta_defense.data.labels import relabelled
 from ta_defense.data.splits import shuffled
 from ta_defense.environment import hardware
-from ta_defense.evaluation.outcomes import attack_example, example_seed, seeded
+from ta_defense.evaluation.engine import Attacks, attack_examples
+from ta_defense.evaluation.seeding import example_seed, seeded
 from ta_defense.evaluation.victims import victim_from_folder
-from ta_defense.inference.search import fast_bfloat16
+from ta_defense.inference.locating import locate_model
+from ta_defense.models.interface import encode, labels_of
 from ta_defense.models.loading import load_classifier, pick_device
-from ta_defense.resources.hub import model_folder
+from ta_defense.resources import active_profile
+from ta_defense.wrappers import shared
 
 MODEL = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 
-Attacker = Callable[[Example, int], tuple[int, str | None]]
-"""From an example and its seed to the queries spent and the final text. None if misclassified."""
+
+@dataclass(frozen=True)
+class Timing:
+    seconds: float
+    ends: dict[int, tuple[int, str]]
+    """The queries and the final text of each example that was attacked."""
+
+    @property
+    def queries(self) -> int:
+        return sum(queries for queries, _ in self.ends.values())
+
+    @property
+    def speed(self) -> float:
+        return self.queries / self.seconds
 
 
-def stock(device: torch.device) -> Attacker:
-    model, tokenizer = load_classifier(model_folder(MODEL), MODEL)
-    attack = DeepWordBugGao2018.build(HuggingFaceModelWrapper(model.to(device), tokenizer))
-
-    def run(example: Example, seed: int) -> tuple[int, str | None]:
-        with seeded(seed):
-            result = attack.attack(example.input, example.label)
-        attacked = result.original_result.output == example.label
-        return result.num_queries, result.perturbed_text() if attacked else None
-
-    return run
+class HandTunedWrapper(HuggingFaceModelWrapper):
+    @torch.no_grad()
+    def __call__(self, texts: Sequence[str]) -> torch.Tensor:
+        return self.model(**encode(self.tokenizer, texts, self.model.device)).logits
 
 
-def ours(device: torch.device, precision: str) -> Attacker:
-    victim = victim_from_folder(model_folder(MODEL), MODEL, device, precision)
-    attack = build_attack("deepwordbug", victim.wrapper)
-
-    def run(example: Example, seed: int) -> tuple[int, str | None]:
-        outcome = attack_example(attack, victim, example, seed)
-        if outcome.error:
-            raise RuntimeError(outcome.error)
-        return max(outcome.queries, 1), outcome.perturbed[0] if outcome.perturbed else None
-
-    return run
+def forget_helpers() -> None:
+    """Or each row would find the masked model's and the encoder's outputs from the one before."""
+    shared.masked_model.cache_clear()
+    shared.sentence_encoder.cache_clear()
 
 
-def measure(attacker: Attacker, examples: Sequence[Example]) -> tuple[int, float, list[str | None]]:
-    attacker(Example(0, ("a fine film",), 1), 0)  # Warms the kernels up.
+def one_at_a_time(wrapper: Any, name: str, examples: Sequence[Example]) -> Timing:
+    forget_helpers()
+    attack, ends = build_attack(name, wrapper), {}
     started = time.perf_counter()
-    results = [attacker(row, example_seed(0, "deepwordbug", row.id)) for row in examples]
+    for example in examples:
+        with seeded(example_seed(0, name, example.id)):
+            result = attack.attack(example.input, example.label)
+        if result.original_result.output == example.label:
+            ends[example.id] = (result.num_queries, result.perturbed_text())
+    return Timing(time.perf_counter() - started, ends)
+
+
+def ours(
+    name: str, examples: Sequence[Example], arguments: argparse.Namespace, device: torch.device
+) -> tuple[Timing, float, str]:
+    """Also the seconds of the model alone, and the precision."""
+    folder = locate_model(arguments.model)
+    victim, unused = (victim_from_folder(folder, "", device, arguments.precision) for _ in "ab")
+    predictor, asked = victim.searched.predictor, []
+    compute = predictor._logits
+    predictor._logits = lambda texts: asked.extend(texts) or compute(texts)  # type: ignore[func-returns-value]
+    plan = Attacks([name], active_profile(), device, None, None)
+    forget_helpers()
+    plan.build(name, victim.searched)
+    started = time.perf_counter()
+    outcomes = list(attack_examples(plan, name, victim, examples, 0))
     seconds = time.perf_counter() - started
-    return sum(queries for queries, _ in results), seconds, [text for _, text in results]
+    if errors := [outcome.error for outcome in outcomes if outcome.error]:
+        raise SystemExit(errors[0])
+    started = time.perf_counter()
+    unused.searched(asked)
+    alone = time.perf_counter() - started
+    ends = {o.example.id: (o.queries, o.perturbed[0]) for o in outcomes if o.perturbed}
+    return Timing(seconds, ends), alone, victim.precision
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("-n", type=int, default=12, help="how many sentences (default: 12)")
+    parser.add_argument("--attacks", nargs="+", default=MAIN_ATTACKS)
+    parser.add_argument("--model", default=MODEL)
+    parser.add_argument("--dataset", default="mr")
+    parser.add_argument("-n", type=int, default=100, help="how many sentences")
+    parser.add_argument("--stock", type=int, default=2, help="how many of them stock gets")
+    parser.add_argument("--precision", default="auto")
     parser.add_argument("--device")
     arguments = parser.parse_args()
-    device = pick_device(arguments.device)
-    examples = shuffled(load_dataset("mr").splits["test"], seed=0)[: arguments.n]
+    device, data = pick_device(arguments.device), load_dataset(arguments.dataset)
+    model, tokenizer = load_classifier(locate_model(arguments.model), arguments.model)
+    rows = shuffled(data.splits["test"], seed=0)[: arguments.n]
+    examples = relabelled(rows, data.labels, labels_of(model))
+    stock_wrapper = HuggingFaceModelWrapper(model.to(device), tokenizer)
+    tuned_wrapper = HandTunedWrapper(model, tokenizer)
 
-    rows = {
-        "stock TextAttack": measure(stock(device), examples),
-        "ta-defense, float32": measure(ours(device, "fp32"), examples),
-    }
-    if fast_bfloat16(device):
-        rows["ta-defense, bfloat16"] = measure(ours(device, "auto"), examples)
-    stock_queries, stock_seconds, stock_texts = rows["stock TextAttack"]
-    print(f"{len(examples)} sentences on {hardware(device)}")
-    print(f"{'':22}{'queries':>8}{'seconds':>9}{'a second':>10}{'x stock':>9}{'same text':>11}")
-    for name, (queries, seconds, texts) in rows.items():
-        speed = queries / seconds
-        same = sum(text == theirs for text, theirs in zip(texts, stock_texts, strict=True))
-        gain = speed / (stock_queries / stock_seconds)
-        print(f"{name:22}{queries:8}{seconds:9.1f}{speed:10.1f}{gain:9.1f}{same:11}")
-    if not fast_bfloat16(device):
-        print("ta-defense, bfloat16: not run, since this device has no bfloat16 instructions")
+    print(f"{len(examples)} sentences on {hardware(device)}\n")
+    print(
+        "| Attack | Queries | Seconds | Ours, a second | Hand-tuned | Stock | x hand-tuned ", end=""
+    )
+    print("| x stock | Share of model alone | Same text and queries |\n|---" + "|---:" * 9 + "|")
+    for name in arguments.attacks:
+        one_at_a_time(tuned_wrapper, name, [Example(0, ("a fine film",), 1)])  # Loads WordNet.
+        tuned = one_at_a_time(tuned_wrapper, name, examples)
+        fast, alone, precision = ours(name, examples, arguments, device)
+        few = [example for example in examples if example.id in tuned.ends][: arguments.stock]
+        stock = None
+        if few and name in ("deepwordbug", "pwws"):
+            stock = one_at_a_time(stock_wrapper, name, few).speed
+        same = sum(fast.ends.get(row) == end for row, end in tuned.ends.items())
+        cells = [
+            f"{attack_title(name)}{'*' * is_substitute(name, active_profile())} ({precision})",
+            f"{fast.queries:,} | {fast.seconds:.1f} | {fast.speed:.1f} | {tuned.speed:.1f}",
+            f"{stock:.2f}" if stock else "",
+            f"{fast.speed / tuned.speed:.2f}",
+            f"{fast.speed / stock:.0f}" if stock else "",
+            f"{alone / fast.seconds:.0%} | {same} of {len(tuned.ends)}",
+        ]
+        print(f"| {' | '.join(cells)} |", flush=True)
+    print("\n* On substitute resources.")
 
 
 if __name__ == "__main__":

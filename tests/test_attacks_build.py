@@ -11,6 +11,7 @@ from textattack.transformations import WordSwapMaskedLM, WordSwapWordNet
 
 from ta_defense.attacks import attack_settings, build_attack
 from ta_defense.attacks.recipes import RECIPES
+from ta_defense.batching import Remembered
 from ta_defense.resources import masked_model
 from ta_defense.resources.profiles import locations
 from ta_defense.resources.sentence_encoder import MeanPoolingEncoder
@@ -72,7 +73,8 @@ def test_short_texts_are_not_encoded():
 def test_bae_proposes_the_stock_words_in_the_stock_order(guesses_cached, monkeypatch):
     monkeypatch.setattr(masked_model, "_GUESSES_CACHED", guesses_cached)
     ours = build("bae").transformation
-    masked_model._best_guesses.cache_clear()
+    model = ours._masked_model
+    monkeypatch.setattr(model, "_at_first_mask", Remembered(model._best_at_first_mask, 1))
     ours.max_length = 20  # Cuts off the last word, and spares the stock class 512 tokens a text.
     stock = WordSwapMaskedLM(
         masked_language_model=ours._language_model,
@@ -83,7 +85,6 @@ def test_bae_proposes_the_stock_words_in_the_stock_order(guesses_cached, monkeyp
     text, indices = AttackedText(f"Unsurprisingly, {REVIEW}"), [0, 5, 17]
     expected = stock._bae_replacement_words(text, indices)
     proposed = ours._bae_replacement_words(text, indices)
-    masked_model._best_guesses.cache_clear()
     assert proposed == expected
     assert [len(words) for words in expected] == [50, 50, 0]
 

@@ -5,6 +5,7 @@ import shutil
 import socket
 from pathlib import Path
 
+import numpy as np
 import pytest
 from support import evaluated, log_of, write_csv
 from textattack.attack_recipes import DeepWordBugGao2018
@@ -15,9 +16,11 @@ from textattack.shared.utils import set_seed
 
 import ta_defense
 from ta_defense.evaluation import victims
-from ta_defense.evaluation.outcomes import example_seed, share_changed
+from ta_defense.evaluation.outcomes import share_changed
+from ta_defense.evaluation.seeding import example_seed
 from ta_defense.inference.run_folder import read_run
-from ta_defense.inference.search import SearchPredictor
+from ta_defense.inference.search import BFloat16Predictor
+from ta_defense.packed import ids_of
 
 AS_SENTIMENT = ("--label-map", "negative=bad,positive=good")
 
@@ -85,22 +88,22 @@ def test_figures_equal_stock_textattacks(cli, runs):
 def test_an_examples_result_does_not_depend_on_its_company(cli, runs):
     on_mr = (runs["lstm"], "--dataset", "mr", *AS_SENTIMENT)
     (few,) = evaluated(cli, *on_mr, "--attacks", "deepwordbug", "-n", 5)
-    _, many = evaluated(cli, *on_mr, "--attacks", "pwws,deepwordbug", "-n", 10)
+    _, many = evaluated(cli, *on_mr, "--attacks", "pwws,deepwordbug", "-n", 10, "--out", "apart")
     (other,) = evaluated(cli, *on_mr, "--attacks", "deepwordbug", "-n", 5, "--seed", 1)
     assert log_of(few) == log_of(many)[:5] != log_of(other)
 
 
 def test_verdicts_are_float32_even_if_the_bfloat16_search_goes_wrong(cli, runs, monkeypatch):
     def wrong_on_long_texts(self, rows):
-        outputs = honest(self, rows)
-        probes = [self.tokenizer.unk_token_id not in ids and len(ids) > 9 for ids, _ in rows]
+        outputs, texts = np.stack(honest(self, rows)), [ids_of(row[0]) for row in rows]
+        probes = [self.tokenizer.unk_token_id not in ids and len(ids) > 9 for ids in texts]
         outputs[probes] = outputs[probes, ::-1]
         flipped.extend(probes)
         return outputs
 
-    honest, flipped = SearchPredictor._run_reduced, []
+    honest, flipped = BFloat16Predictor._computed, []
     monkeypatch.setattr(victims, "fast_bfloat16", lambda _: True)
-    monkeypatch.setattr(SearchPredictor, "_run_reduced", wrong_on_long_texts)
+    monkeypatch.setattr(BFloat16Predictor, "_computed", wrong_on_long_texts)
     (row,) = evaluated(cli, runs["bert"], "--attacks", "deepwordbug")
     assert json.loads(Path(row["record"]).read_text())["precision"] == "bf16" and any(flipped)
     predictor, log = ta_defense.Predictor(runs["bert"]), log_of(row)

@@ -13,7 +13,7 @@ from textattack.models.wrappers import HuggingFaceModelWrapper, ModelWrapper
 
 import ta_defense
 from ta_defense import InputError, Predictor
-from ta_defense.inference.search import SearchPredictor
+from ta_defense.inference.search import BFloat16Predictor, SearchPredictor
 from ta_defense.models.bilstm import BiLSTM
 
 
@@ -116,24 +116,21 @@ def test_get_grad_is_the_gradient_of_the_loss_on_the_predicted_label(run):
 
 def test_inputs_with_the_same_tokens_tie_exactly_across_calls(runs, texts):
     plain = Predictor(runs["lstm"])
-    search = SearchPredictor(plain.model, plain.tokenizer, reduced=False)
+    search = SearchPredictor(plain.model, plain.tokenizer, packed=True)
     first = search.logits([*texts, "the fiilm was great"])
     np.testing.assert_array_equal(search.logits(["the flim was great"])[0], first[-1])
     np.testing.assert_allclose(first[:-1], plain.logits(texts), atol=1e-5)
 
 
-def test_bfloat16_search_is_float32_near_the_boundary_and_on_request(runs, texts):
+def test_bfloat16_search_is_float32_near_the_boundary(runs, texts):
     plain = Predictor(runs["bert"])
     edge = texts[0]
     logits = plain.logits([edge])[0]
     plain.model.classifier.bias.data[0] += float(logits[1] - logits[0]) + 1e-4
-    search = SearchPredictor(plain.model, plain.tokenizer, reduced=True)
+    search = BFloat16Predictor(SearchPredictor(plain.model, plain.tokenizer, packed=True))
     clear = ["the film was great", "the film was awful"]
-    assert search.precision == "bf16"
     assert 1e-4 < np.abs(search.logits(clear) - plain.logits(clear)).max() < 0.2
     np.testing.assert_allclose(search.logits([edge]), plain.logits([edge]), atol=1e-6)
-    with search.in_float32():
-        np.testing.assert_allclose(search.logits(clear), plain.logits(clear), atol=1e-6)
 
 
 def test_an_encoder_without_a_head_is_refused(encoders):

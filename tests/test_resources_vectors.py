@@ -6,7 +6,7 @@ from transformers import AutoModel, AutoTokenizer
 from ta_defense.resources import word_vectors
 from ta_defense.resources.counter_fitting import counter_fit, nearest_rows
 from ta_defense.resources.profiles import locations, profile_folder
-from ta_defense.resources.sentence_encoder import CachedEncoder, MeanPoolingEncoder
+from ta_defense.resources.sentence_encoder import MeanPoolingEncoder
 from ta_defense.resources.synonyms import load_synonyms
 
 
@@ -48,17 +48,3 @@ def test_sentence_vectors_equal_masked_mean_pooling_of_a_padded_batch():
     mask = batch["attention_mask"][..., None]
     expected = ((states * mask).sum(dim=1) / mask.sum(dim=1)).numpy()
     assert MeanPoolingEncoder(folder, "cpu").encode(sentences) == pytest.approx(expected, abs=1e-4)
-
-
-def test_the_cache_encodes_a_sentence_once_and_forgets_the_least_recently_used():
-    encoded = []
-
-    class Lengths:
-        def encode(self, sentences):
-            encoded.extend(sentences)
-            return np.array([[len(sentence)] for sentence in sentences])
-
-    cache = CachedEncoder(Lengths(), capacity=2)
-    assert cache.encode(["a", "bb", "ccc", "a"]).ravel().tolist() == [1, 2, 3, 1]
-    assert cache.encode(["ccc", "bb", "a"]).ravel().tolist() == [3, 2, 1]
-    assert encoded == ["a", "bb", "ccc", "bb"]

@@ -41,13 +41,9 @@ def attack(
     require_attacks(names, profile)
     folder = locate_model(model)
 
-    from textattack.shared import utils
-
-    from ta_defense.evaluation.attacking import Attacks
-    from ta_defense.evaluation.outcomes import attack_example, example_seed
+    from ta_defense.evaluation.engine import Attacks, attack_examples
     from ta_defense.evaluation.victims import victim_from_folder
     from ta_defense.models.loading import pick_device
-    from ta_defense.patching import replaced
 
     where = pick_device(device)
     victim = victim_from_folder(folder, str(model), where, "fp32")
@@ -58,13 +54,11 @@ def attack(
         is_class = victim.labels and prediction is not None
         return victim.labels[int(prediction or 0)] if is_class else prediction
 
-    with replaced(utils, "device", plan.device):
-        outcomes = {
-            name: attack_example(
-                plan.build(name, victim), victim, example, example_seed(seed, name, 0)
-            )
-            for name in names
-        }
+    outcomes = {
+        name: outcome
+        for name in names
+        for outcome in attack_examples(plan, name, victim, [example], seed)
+    }
     return [
         {
             "attack": name,

@@ -1,6 +1,7 @@
 """`evaluate`: from models and attacks to result records."""
 
 from collections.abc import Mapping, Sequence
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -37,6 +38,8 @@ def evaluate(
     label_map: Mapping[str, str] | None = None,
     challenge: str | Path | None = None,
     translators: Sequence[str] = (),
+    workers: int | None = None,
+    ray: str | None = None,
     device: str | None = None,
     resources: str | None = None,
     **reading: Unpack[ReadOptions],
@@ -54,12 +57,15 @@ def evaluate(
             transforms and challenges all of theirs.
         out: the folder for each model's result record and example log.
         audit: has no effect, as there is no audit yet: `audited_accuracy` is always None.
-        precision: `auto` searches in bfloat16 where that is fast. Verdicts are always float32.
+        precision: `auto` takes the quickest path through the model, in bfloat16 where that is
+            fast. `fp32` runs it as it is. Verdicts are always float32.
         perturb: the text of a pair that attacks may change: `first`, `second` or `both`.
         score_shift: how far an attack must move a regression model's score.
         label_map: the model's label for each of the data's, where their names differ.
         challenge: a file or folder of labelled texts made elsewhere.
         translators: BackTrans's two models, there and back.
+        workers: how many processes run the attacks. By default this one, or all of Ray's CPUs.
+        ray: the address of a Ray cluster to run them on.
     """
     asked = "all" if attacks is None and challenge is None else attacks
     names, transform_names = resolve_attacks(asked) if asked is not None else ([], [])
@@ -71,6 +77,10 @@ def evaluate(
         raise unknown("precision", precision, PRECISIONS)
     if n is not None and n < 1:
         raise InputError("The sample size, -n, must be at least 1.")
+    if workers is not None and workers < 1:
+        raise InputError("--workers must be at least 1.")
+    if ray and not find_spec("ray"):
+        raise InputError("--ray needs Ray: pip install 'ta-defense[ray]'")
     profile = active_profile(resources)
     require_attacks(names, profile)
     targets = find_targets(models, model_from_file)
@@ -87,11 +97,12 @@ def evaluate(
         own_reading: ReadOptions = {} if challenge else reading
         samples = [target.own_sample(split, n, seed, own_reading) for target in targets]
 
-    from ta_defense.evaluation.attacking import Attacks
     from ta_defense.evaluation.challenging import ChallengePlan, run_challenge
+    from ta_defense.evaluation.engine import Attacks
     from ta_defense.evaluation.jobs import prepare_job
     from ta_defense.evaluation.runner import run_job
     from ta_defense.evaluation.transforming import Transforms
+    from ta_defense.evaluation.workers import opened_pool
     from ta_defense.models.loading import pick_device
     from ta_defense.transforms.source import Helpers
 
@@ -109,10 +120,11 @@ def evaluate(
             made_elsewhere, name, labels, label_map or {}, n, seed, score_shift, profile, where
         )
         challenged = [run_challenge(scoring, target, folder) for target in targets]
-    for target, sample in work:
-        job = prepare_job(target, sample, where, precision if names else "fp32", label_map)
-        transforms.check(job)
-        attacked.append(run_job(plan.fitted_to(sample.dataset), transforms, job, folder))
+    with opened_pool(workers, ray, where) as pool:
+        for target, sample in work:
+            job = prepare_job(target, sample, where, precision, label_map)
+            transforms.check(job)
+            attacked.append(run_job(plan.fitted_to(sample.dataset), transforms, job, folder, pool))
     return [
         row | {"record": str(path)}
         for record, path in attacked + challenged

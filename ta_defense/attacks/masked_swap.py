@@ -32,10 +32,11 @@ class FastWordSwapMaskedLM(WordSwapMaskedLM):
     ) -> list[list[str]]:
         mask = self._lm_tokenizer.mask_token
         texts = [current_text.replace_word_at_index(i, mask).text for i in indices_to_modify]
-        return [list(islice(self._words_for(text), self.max_candidates)) for text in texts]
+        guesses = self._masked_model.guesses(texts, self.max_length)
+        return [list(islice(self._words_among(each), self.max_candidates)) for each in guesses]
 
-    def _words_for(self, masked_text: str) -> Iterator[str]:
-        for token, probability in self._masked_model.guesses(masked_text, self.max_length):
+    def _words_among(self, guesses: Iterator[tuple[str, float]]) -> Iterator[str]:
+        for token, probability in guesses:
             if probability < self.min_confidence:
                 return
             word = token

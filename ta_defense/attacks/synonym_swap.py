@@ -1,5 +1,7 @@
 """TextAttack's WordNet swap, without the network and in a fixed order."""
 
+from functools import lru_cache
+
 from textattack.transformations import WordSwapWordNet
 
 
@@ -9,5 +11,10 @@ class OfflineWordSwapWordNet(WordSwapWordNet):
         self.language = "eng"
 
     def _get_replacement_words(self, word: str) -> list[str]:
-        # The stock order is a set's, which breaks ties differently in every process.
-        return sorted(super()._get_replacement_words(word))
+        return list(_synonyms(word))
+
+
+@lru_cache(2**15)
+def _synonyms(word: str) -> list[str]:
+    # The stock order is a set's, which breaks ties differently in every process.
+    return sorted(WordSwapWordNet._get_replacement_words(OfflineWordSwapWordNet(), word))

@@ -33,7 +33,7 @@ from ta_defense.progress import say
     "--precision",
     default="auto",
     metavar="auto|fp32",
-    help="auto searches in bfloat16 where that is fast. Verdicts are always float32.",
+    help="auto takes the quickest path, fp32 the plain model. Verdicts are always float32.",
 )
 @click.option(
     "--challenge",
@@ -47,6 +47,8 @@ from ta_defense.progress import say
     metavar="MODEL[::PROMPT]",
     help="For BackTrans, twice: the model that translates there, and the one back.",
 )
+@click.option("--workers", type=int, metavar="N", help="Processes for the attacks.  [default: 1]")
+@click.option("--ray", metavar="ADDRESS", help="Run the attacks on this Ray cluster.")
 @options.reads_texts
 @options.reads_labels
 @options.device

@@ -1,70 +1,54 @@
-"""One attack on one model's sample."""
+"""One attack on one model's sample, going on from whatever earlier logs hold."""
 
-import json
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Self, TextIO
+from contextlib import closing
 
-import torch
-from textattack import Attack
+import numpy as np
 
-from ta_defense.attacks import attack_settings, attack_title, build_attack, is_substitute
-from ta_defense.attacks.options import default_score_shift
-from ta_defense.data.examples import Dataset
+from ta_defense.attacks import attack_title, is_substitute
+from ta_defense.data.examples import Example, model_input
+from ta_defense.evaluation.engine import Attacks, attack_examples
+from ta_defense.evaluation.example_log import ExampleLog, Line, digest_of
 from ta_defense.evaluation.jobs import Job
-from ta_defense.evaluation.outcomes import Outcome, attack_example, example_seed
+from ta_defense.evaluation.outcomes import Outcome
+from ta_defense.evaluation.seeding import seeded
+from ta_defense.evaluation.shards import ModelSource, Shard
 from ta_defense.evaluation.victims import Victim
+from ta_defense.evaluation.workers import Pool, spread
 from ta_defense.progress import say, track
 from ta_defense.record import AttackResult
 from ta_defense.training.metrics import score
 
 
-@dataclass(frozen=True)
-class Attacks:
-    """Which attacks to run, and how."""
+def run_attack(
+    attacks: Attacks, name: str, job: Job, log: ExampleLog, pool: Pool | None
+) -> AttackResult:
+    victim, seed, task = job.victim, job.sample.seed, f"{attack_title(name)} on {job.model.name}"
+    settings = attacks.settings(name)
+    key = digest_of(job.key, victim.precision, name, settings, attacks.resources, seed)[:20]
+    lines = _reusable(log, key, job)
+    if lines:
+        say(f"{task}: {len(lines):,} of {len(job.examples):,} examples are already done")
+    if left := [example for example in job.examples if example not in lines]:
+        if pool:
+            running = spread(pool, Shard(_source(job), attacks, name, left, seed))
+        else:
+            running = attack_examples(attacks, name, victim, left, seed)
+        clock = time.perf_counter()
+        with closing(running):
+            for outcome in track(running, len(left), task):
+                seconds, clock = time.perf_counter() - clock, time.perf_counter()
+                line = {"attack": name, **outcome.for_log(), "key": key, "seconds": seconds}
+                if not victim.is_ours and not outcome.error:
+                    line["outputs"] = _outputs_at_the_end(victim, outcome)
+                lines[outcome.example] = line
+                log.note(line)
+    for example in job.examples:
+        log.keep(lines[example])
 
-    names: Sequence[str]
-    resources: str
-    device: torch.device
-    perturb: str | None
-    score_shift: float | None
-
-    def fitted_to(self, dataset: Dataset) -> Self:
-        """With `perturb` set for pairs alone, and `score_shift` for regression alone."""
-        shift = None
-        if dataset.task == "regression":
-            scores = [row.label for rows in dataset.splits.values() for row in rows]
-            shift = self.score_shift or default_score_shift(scores)
-        perturb = self.perturb if len(dataset.text_columns) == 2 else None
-        return replace(self, perturb=perturb, score_shift=shift)
-
-    def build(self, name: str, victim: Victim) -> Attack:
-        return build_attack(
-            name,
-            victim.wrapper,
-            self.resources,
-            perturb=self.perturb or "both",
-            score_shift=self.score_shift,
-        )
-
-    def settings(self, name: str) -> dict[str, str | float]:
-        chosen = {"perturb": self.perturb, "score_shift": self.score_shift}
-        return attack_settings(name, self.resources) | {k: v for k, v in chosen.items() if v}
-
-
-def run_attack(attacks: Attacks, name: str, job: Job, log: TextIO) -> AttackResult:
-    victim, title = job.victim, attack_title(name)
-    attack, task = attacks.build(name, victim), f"{title} on {job.model.name}"
-    outcomes: list[Outcome] = []
-    started = time.perf_counter()
-    for example in track(job.examples, len(job.examples), task):
-        outcome = attack_example(
-            attack, victim, example, example_seed(job.sample.seed, name, example.id)
-        )
-        print(json.dumps({"attack": name} | outcome.for_log()), file=log, flush=True)
-        outcomes.append(outcome)
-    seconds = time.perf_counter() - started
+    outcomes = [Outcome.from_log(lines[example]) for example in job.examples]
+    seconds = sum(line["seconds"] for line in lines.values())
     survived = sum(outcome.verdict == "survived" for outcome in outcomes)
     say(f"{task}: {survived} of {len(outcomes)} survived ({seconds:.0f} s)")
     if failed := [outcome for outcome in outcomes if outcome.error]:
@@ -72,8 +56,8 @@ def run_attack(attacks: Attacks, name: str, job: Job, log: TextIO) -> AttackResu
     clean_scores, attacked_scores = _scores(outcomes, len(victim.labels))
     return AttackResult(
         attack=name,
-        title=title,
-        settings=attacks.settings(name),
+        title=attack_title(name),
+        settings=settings,
         substitute=is_substitute(name, attacks.resources),
         seconds=seconds,
         clean_scores=clean_scores,
@@ -82,7 +66,38 @@ def run_attack(attacks: Attacks, name: str, job: Job, log: TextIO) -> AttackResu
     )
 
 
-def _scores(outcomes: list[Outcome], classes: int) -> tuple[dict[str, float], dict[str, float]]:
+def _source(job: Job) -> ModelSource:
+    reduced, probe = job.victim.precision == "bf16", job.examples[0].input
+    model, path = job.model, job.path.resolve()
+    return ModelSource(model.name, path, model.fingerprint, job.precision, reduced, probe)
+
+
+def _reusable(log: ExampleLog, key: str, job: Job) -> dict[Example, Line]:
+    """By the whole example, so that a row whose text or label has changed is attacked again."""
+    wanted, found = set(job.examples), {}
+    stale = set()
+    for line in log.earlier(key):
+        outcome = Outcome.from_log(line)
+        if outcome.example in wanted:
+            found[outcome.example] = line
+            # A user's wrapper may read files that no digest of ours covers, so it is asked again.
+            if not job.victim.is_ours and not _still_holds(job.victim, outcome, line):
+                stale.add(outcome.example)
+    return {} if stale else found
+
+
+def _outputs_at_the_end(victim: Victim, outcome: Outcome) -> list[float]:
+    texts = [outcome.example.texts, outcome.perturbed or outcome.example.texts]
+    with seeded(0):
+        return victim.outputs([model_input(each) for each in texts]).ravel().tolist()
+
+
+def _still_holds(victim: Victim, outcome: Outcome, line: Line) -> bool:
+    now, then = _outputs_at_the_end(victim, outcome), line["outputs"]
+    return len(now) == len(then) and np.allclose(now, then, rtol=1e-5, atol=1e-7)
+
+
+def _scores(outcomes: Sequence[Outcome], classes: int) -> tuple[dict[str, float], dict[str, float]]:
     rows = [
         (o.example.label, o.before, o.before if o.after is None else o.after)
         for o in outcomes

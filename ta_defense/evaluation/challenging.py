@@ -17,7 +17,7 @@ from ta_defense.data.named import NAMED
 from ta_defense.data.splits import shuffled
 from ta_defense.errors import InputError
 from ta_defense.evaluation.challenge_labels import Classes, LabelPairing, suited_tasks
-from ta_defense.evaluation.jobs import describe_model, load_victim
+from ta_defense.evaluation.jobs import describe_model, load_victim, model_key
 from ta_defense.evaluation.recording import recording
 from ta_defense.evaluation.targets import Target
 from ta_defense.evaluation.trials import Scorer, Trial
@@ -77,7 +77,7 @@ def run_challenge(plan: ChallengePlan, target: Target, folder: Path) -> tuple[Re
         ids=[trial.id for trial in made],
     )
     with recording(folder, model, [sample.model_dump(), classes, shift]) as output:
-        scorer = Scorer(victim, plan.seed, shift, output.log)
+        scorer = Scorer(victim, model_key(target, model), plan.seed, shift, output.log)
         results = [_result(title, each, scorer) for title, each in trials.items()]
         return output.finish(
             victim,

@@ -1,13 +1,17 @@
 """One loaded model with its sample, checked to suit each other."""
 
+import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import torch
 
 from ta_defense.data.examples import Example, ModelInput
 from ta_defense.data.labels import match_labels, relabelled, spelling
+from ta_defense.environment import versions
 from ta_defense.errors import InputError
+from ta_defense.evaluation.example_log import digest_of
 from ta_defense.evaluation.samples import Sample, count_trained_on
 from ta_defense.evaluation.targets import Target
 from ta_defense.evaluation.victims import Victim, victim_from_file, victim_from_folder
@@ -27,6 +31,11 @@ class Job:
     classes: Sequence[int]
     """The model's index for each of those."""
     task: Task
+    path: Path
+    precision: str
+    """As it was asked for."""
+    key: str
+    """A digest of the model, its tokenizer and the libraries that run them."""
 
 
 def prepare_job(
@@ -54,13 +63,31 @@ def prepare_job(
         pairs = ", ".join(map("=".join, list(zip(labels, paired, strict=True))[:5]))
         model.notes.append(f"labels were paired by position ({pairs}); --label-map changes that")
     task = task_of(sample.dataset, paired)
-    return Job(victim, model, examples, sample.info, sample.rows, classes, task)
+    return Job(
+        victim,
+        model,
+        examples,
+        sample.info,
+        sample.rows,
+        classes,
+        task,
+        target.path,
+        precision,
+        model_key(target, model),
+    )
 
 
 def load_victim(target: Target, probe: ModelInput, device: torch.device, precision: str) -> Victim:
     if target.path.is_file():
         return victim_from_file(target.path, probe)
     return victim_from_folder(target.path, target.name, device, precision)
+
+
+def model_key(target: Target, model: ModelInfo) -> str:
+    files = sorted(target.path.iterdir()) if target.path.is_dir() else []
+    settings = (file for file in files if file.suffix in (".json", ".txt", ".model"))
+    contents = [hashlib.sha256(file.read_bytes()).hexdigest() for file in settings]
+    return digest_of(model.fingerprint, contents, versions())[:20]
 
 
 def describe_model(target: Target, victim: Victim) -> ModelInfo:

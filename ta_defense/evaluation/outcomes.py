@@ -1,24 +1,11 @@
-"""Attacking one example, with randomness of its own and a verdict in float32."""
+"""What an attack did to one example, as the record and the example log keep it."""
 
 import difflib
-import hashlib
-import random
-from collections import OrderedDict
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
-
-import numpy as np
-import torch
-from textattack import Attack
-from textattack.attack_results import SkippedAttackResult, SuccessfulAttackResult
-from textattack.shared import AttackedText, utils
+from typing import Any, Self
 
 from ta_defense.data.examples import Example
-from ta_defense.evaluation.victims import Victim
 from ta_defense.record import ExampleResult, Verdict
-from ta_defense.wrappers.datasets import column_names
 
 
 @dataclass(frozen=True)
@@ -54,69 +41,18 @@ class Outcome:
             "error": self.error,
         }
 
-
-def example_seed(seed: int, attack_name: str, example_id: int) -> int:
-    digest = hashlib.sha256(f"{seed}/{attack_name}/{example_id}".encode()).digest()
-    return int.from_bytes(digest[:4])
-
-
-@contextmanager
-def seeded(seed: int) -> Iterator[None]:
-    """Seed the global generators that TextAttack draws from, and put them back afterwards."""
-    python_state, numpy_state = random.getstate(), np.random.get_state()
-    gpus_in_use = [torch.cuda.current_device()] if torch.cuda.is_initialized() else []
-    with torch.random.fork_rng(devices=gpus_in_use):
-        utils.set_seed(seed)
-        try:
-            yield
-        finally:
-            random.setstate(python_state)
-            np.random.set_state(numpy_state)
-
-
-def attack_example(attack: Attack, victim: Victim, example: Example, seed: int) -> Outcome:
-    """Never raises: an attack's failure on one example is that example's outcome."""
-    before = None
-    try:
-        with seeded(seed):
-            before = victim.prediction(example.input)
-        if victim.labels and before != example.label:
-            return Outcome(example, "misclassified", before)
-        outcome = _search(attack, victim, example, before, seed)
-        in_float32 = "survived" if outcome.after == before else "broken"
-        if victim.precision == "bf16" and outcome.verdict != in_float32:
-            with victim.in_float32():
-                return _search(attack, victim, example, before, seed)
-        return outcome
-    except Exception as error:
-        return Outcome(example, "error", before, error=f"{type(error).__name__}: {error}")
-    finally:
-        attack.clear_cache()
-
-
-def _search(
-    attack: Attack, victim: Victim, example: Example, before: int | float, seed: int
-) -> Outcome:
-    original = AttackedText(
-        OrderedDict(zip(column_names(example.texts), example.texts, strict=True))
-    )
-    with seeded(seed):
-        result = attack.attack(original, example.label)
-        final = result.perturbed_result.attacked_text
-        after = victim.prediction(final.tokenizer_input)
-    if isinstance(result, SkippedAttackResult):  # A randomised model, wrong on its second draw.
-        return Outcome(example, "misclassified", result.original_result.output)
-    broken = isinstance(result, SuccessfulAttackResult)
-    texts = final.tokenizer_input
-    return Outcome(
-        example,
-        "broken" if broken else "survived",
-        before,
-        after,
-        perturbed=(texts,) if isinstance(texts, str) else texts,
-        queries=result.num_queries,
-        words_changed=share_changed(original.words, final.words) if broken else None,
-    )
+    @classmethod
+    def from_log(cls, line: dict[str, Any]) -> Self:
+        return cls(
+            Example(line["id"], tuple(line["original"]), line["label"]),
+            line["verdict"],
+            line["prediction_before"],
+            line["prediction_after"],
+            line["perturbed"] and tuple(line["perturbed"]),
+            line["queries"],
+            line["words_changed"],
+            line["error"],
+        )
 
 
 def share_changed(original: list[str], perturbed: list[str]) -> float:

@@ -1,20 +1,20 @@
 """An evaluation's two files. The log grows as each example ends; the record comes last."""
 
-import hashlib
-import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
 import torch
 
 from ta_defense.data.examples import ModelInput
 from ta_defense.environment import hardware, versions
+from ta_defense.evaluation.example_log import ExampleLog, digest_of
 from ta_defense.evaluation.victims import Victim
-from ta_defense.files import safe_name, write_whole
+from ta_defense.files import safe_name, sole_writer, write_whole
+from ta_defense.progress import say
 from ta_defense.record import ModelInfo, Record
 
 
@@ -22,7 +22,7 @@ from ta_defense.record import ModelInfo, Record
 class Output:
     model: ModelInfo
     path: Path
-    log: TextIO
+    log: ExampleLog
 
     def finish(
         self, victim: Victim, device: torch.device, inputs: Sequence[ModelInput], **results: Any
@@ -37,8 +37,8 @@ class Output:
             hardware=hardware(device),
             **results,
         )
-        self.log.close()
-        Path(self.log.name).replace(self.path.with_suffix(".jsonl"))
+        self.log.whole.close()
+        Path(self.log.whole.name).replace(self.path.with_suffix(".jsonl"))
         write_whole(self.path, record.model_dump_json() + "\n")
         return record, self.path
 
@@ -46,10 +46,17 @@ class Output:
 @contextmanager
 def recording(folder: Path, model: ModelInfo, identity: Sequence[Any]) -> Iterator[Output]:
     """Only the same weights and `identity` get the same name, and so replace an earlier record."""
-    described = json.dumps([model.fingerprint, *identity], sort_keys=True)
-    digest = hashlib.sha256(described.encode()).hexdigest()
+    digest = digest_of(model.fingerprint, *identity)
     path = folder / f"{safe_name(model.name)[-60:]}-{digest[:10]}.json"
-    folder.mkdir(parents=True, exist_ok=True)
-    # Under a name of its own, so that an earlier, finished log stays whole meanwhile.
-    with path.with_suffix(".partial.jsonl").open("w", encoding="utf-8") as log:
-        yield Output(model, path, log)
+    journal, whole = path.with_suffix(".partial.jsonl"), path.with_name(f".{path.stem}.writing")
+    with sole_writer(path):
+        try:
+            with journal.open("a", encoding="utf-8") as growing, whole.open("w") as final:
+                growing.write("\n" if growing.tell() else "")  # Ends a torn last line.
+                yield Output(model, path, ExampleLog(growing, final))
+        except (KeyboardInterrupt, OSError):
+            say(f"Finished examples are kept in {journal}. Run the same command again to go on.")
+            raise
+        finally:
+            whole.unlink(missing_ok=True)
+        journal.unlink()

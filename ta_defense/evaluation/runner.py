@@ -1,21 +1,23 @@
 """Attacks and transforms on one model, into a result record and an example log."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from textattack.shared import utils
-
-from ta_defense.evaluation.attacking import Attacks, run_attack
+from ta_defense.evaluation.attacking import run_attack
+from ta_defense.evaluation.engine import Attacks
 from ta_defense.evaluation.jobs import Job
 from ta_defense.evaluation.recording import recording
 from ta_defense.evaluation.transforming import Transforms, run_transforms
-from ta_defense.patching import replaced
+from ta_defense.evaluation.workers import Pool
 from ta_defense.record import Record
 
 
 def run_job(
-    attacks: Attacks, transforms: Transforms, job: Job, folder: Path
+    attacks: Attacks, transforms: Transforms, job: Job, folder: Path, pool: Pool | None
 ) -> tuple[Record, Path]:
+    if not attacks.names:  # Nothing is searched, so the record must not say bfloat16.
+        job = replace(job, victim=replace(job.victim, searched=job.victim.wrapper))
     identity: list[Any] = [
         job.victim.precision,
         job.sample.model_dump(),
@@ -26,11 +28,8 @@ def run_job(
     if transforms.names:
         identity += [transforms.names_for(job.task), transforms.helpers.translators, len(job.rows)]
         identity += [job.classes, attacks.score_shift]
-    with (
-        recording(folder, job.model, identity) as output,
-        replaced(utils, "device", attacks.device),
-    ):
-        results = [run_attack(attacks, name, job, output.log) for name in attacks.names]
+    with recording(folder, job.model, identity) as output:
+        results = [run_attack(attacks, name, job, output.log, pool) for name in attacks.names]
         transformed = None
         if transforms.names:
             transformed = run_transforms(transforms, job, attacks.score_shift, output.log)

@@ -6,9 +6,9 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
-from typing import TextIO
 
 from ta_defense.errors import InputError
+from ta_defense.evaluation.example_log import ExampleLog
 from ta_defense.evaluation.jobs import Job
 from ta_defense.evaluation.trials import Scorer, Trial
 from ta_defense.progress import say, track
@@ -53,9 +53,9 @@ class Transforms:
         return {helper: used[helper]} if helper else {}
 
 
-def run_transforms(plan: Transforms, job: Job, shift: float | None, log: TextIO) -> Transformed:
-    scorer = Scorer(job.victim, job.sample.seed, shift, log)
-    clean = zip(job.rows, scorer.originals([row.texts for row in job.rows]), strict=True)
+def run_transforms(plan: Transforms, job: Job, shift: float | None, log: ExampleLog) -> Transformed:
+    scorer = Scorer(job.victim, job.key, job.sample.seed, shift, log)
+    clean = zip(job.rows, scorer.predictions([row.texts for row in job.rows], "Clean"), strict=True)
     return Transformed(
         ids=[row.id for row in job.rows],
         clean_accuracy=fmean(job.classes[int(row.label)] == guess for row, guess in clean)

@@ -1,20 +1,21 @@
 """Scoring a model on changed texts, beside the originals that they came from."""
 
+import hashlib
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any, TextIO
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from ta_defense.data.examples import model_input
-from ta_defense.evaluation.outcomes import seeded
+from ta_defense.evaluation.example_log import ExampleLog
+from ta_defense.evaluation.seeding import seeded
 from ta_defense.evaluation.victims import Victim
 from ta_defense.progress import track
 from ta_defense.record import OUTCOMES
 from ta_defense.training.metrics import score
 from ta_defense.transforms.applying import Variant
-from ta_defense.wrappers.classifier import ClassifierWrapper
 
 Texts = tuple[str, ...]
 Prediction = int | float | str
@@ -30,31 +31,41 @@ class Trial:
     changed: Variant
 
 
-@dataclass
 class Scorer:
-    victim: Victim
-    seed: int
-    score_shift: float | None
-    log: TextIO
-    _originals: dict[Texts, Prediction] = field(default_factory=dict)
+    """`key` is the model's. Earlier logs may hold predictions under it, which are used again."""
 
-    def originals(self, rows: Sequence[Texts]) -> list[Prediction]:
-        """Each is asked for once, however many transforms start from it."""
-        new = [texts for texts in dict.fromkeys(rows) if texts not in self._originals]
-        self._originals.update(zip(new, self._predictions(new, "Clean texts"), strict=True))
-        return [self._originals[texts] for texts in rows]
+    def __init__(
+        self, victim: Victim, key: str, seed: int, score_shift: float | None, log: ExampleLog
+    ) -> None:
+        self.victim, self.key, self.seed = victim, key, seed
+        self.score_shift, self.log = score_shift, log
+        # By the texts' hash, so that a long log is not held in memory.
+        self._known: dict[bytes, Prediction] = {}
+        for line in log.earlier(key) if victim.is_ours else ():
+            self._known[_hash(line["perturbed"])] = line["prediction_after"]
+            if line["original"]:
+                self._known[_hash(line["original"])] = line["prediction_before"]
+
+    def predictions(self, rows: Sequence[Texts], task: str) -> list[Prediction]:
+        """Each is asked for once, however many transforms need it."""
+        new = [texts for texts in dict.fromkeys(rows) if _hash(texts) not in self._known]
+        self._known.update(zip(map(_hash, new), self._predictions(new, task), strict=True))
+        return [self._known[_hash(texts)] for texts in rows]
 
     def scored(self, name: str, trials: Sequence[Trial | None]) -> dict[str, Any]:
         """The `outcomes` and scores of a `TransformResult`. None is a row that was not changed."""
         made = [trial for trial in trials if trial]
-        self.originals([trial.original.texts for trial in made if trial.original])
-        befores = [self._originals[t.original.texts] if t.original else None for t in made]
-        afters = self._predictions([trial.changed.texts for trial in made], name)
+        originals = iter(self.predictions([t.original.texts for t in made if t.original], name))
+        befores = [next(originals) if trial.original else None for trial in made]
+        are_new = [_hash(trial.changed.texts) not in self._known for trial in made]
+        afters = self.predictions([trial.changed.texts for trial in made], name)
         rows = list(zip(made, befores, afters, strict=True))
         letters = [self._outcome(*row) for row in rows]
-        for row, letter in zip(rows, letters, strict=True):
-            print(json.dumps({"attack": name} | _log_line(*row, letter)), file=self.log)
-        self.log.flush()
+        for row, letter, is_new in zip(rows, letters, are_new, strict=True):
+            line = {"attack": name, **_log_line(*row, letter), "key": self.key}
+            self.log.keep(line)
+            if is_new:
+                self.log.note(line)
         sound = [row for row, letter in zip(rows, letters, strict=True) if letter != "E"]
         in_turn = iter(letters)
         return {
@@ -86,7 +97,7 @@ class Scorer:
 
     def _predictions(self, rows: Sequence[Texts], task: str) -> list[Prediction]:
         # Ours makes its own batches, by length. Another wrapper may pad all that it gets to 512.
-        size = 512 if isinstance(self.victim.wrapper, ClassifierWrapper) else 16
+        size = 512 if self.victim.is_ours else 16
         starts = range(0, len(rows), size)
         with seeded(self.seed % 2**32):
             batches = [self._batch(rows[i : i + size]) for i in track(starts, len(starts), task)]
@@ -102,6 +113,10 @@ class Scorer:
                 return [f"{type(error).__name__}: {error}"]
             return [prediction for texts in rows for prediction in self._batch([texts])]
         return (outputs.argmax(1) if self.victim.labels else outputs[:, 0]).tolist()
+
+
+def _hash(texts: Sequence[str]) -> bytes:
+    return hashlib.blake2b(json.dumps(texts).encode(), digest_size=16).digest()
 
 
 def _log_line(

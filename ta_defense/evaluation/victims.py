@@ -2,8 +2,7 @@
 
 import hashlib
 import runpy
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,7 +13,7 @@ from textattack.models.wrappers import ModelWrapper
 
 from ta_defense.data.examples import ModelInput
 from ta_defense.errors import InputError
-from ta_defense.inference.search import SearchPredictor, fast_bfloat16
+from ta_defense.inference.search import BFloat16Predictor, SearchPredictor, fast_bfloat16
 from ta_defense.models.interface import count_truncated, labels_of
 from ta_defense.models.loading import load_classifier
 from ta_defense.wrappers.classifier import ClassifierWrapper
@@ -23,16 +22,25 @@ from ta_defense.wrappers.classifier import ClassifierWrapper
 @dataclass(frozen=True)
 class Victim:
     wrapper: ModelWrapper
+    """Gives the verdicts. Ours are float32."""
+    searched: ModelWrapper
+    """What attacks query: the same, or a quicker copy in bfloat16."""
     labels: tuple[str, ...]
-    precision: str
-    """That of the search. Inside `in_float32` it is always float32."""
-    in_float32: Callable[[], AbstractContextManager[None]] = nullcontext
-    code: bytes = b""
+    code: bytes | None = None
     """The file that defines a user's wrapper."""
 
+    @property
+    def is_ours(self) -> bool:
+        return self.code is None
+
+    @property
+    def precision(self) -> str:
+        if not self.is_ours:
+            return "as given"
+        return "fp32" if self.searched is self.wrapper else "bf16"
+
     def outputs(self, inputs: Sequence[ModelInput]) -> np.ndarray:
-        with self.in_float32():
-            return _call(self.wrapper, inputs)
+        return _call(self.wrapper, inputs)
 
     def prediction(self, text: ModelInput) -> int | float:
         """The class index, or the score in regression."""
@@ -47,7 +55,7 @@ class Victim:
 
     def fingerprint(self) -> str:
         """A digest of the weights, wherever they are stored, and of the wrapper's code."""
-        digest = hashlib.sha256(self.code)
+        digest = hashlib.sha256(self.code or b"")
         if isinstance(self.wrapper.model, torch.nn.Module):
             for name, weights in sorted(self.wrapper.model.state_dict().items()):
                 if isinstance(weights, torch.Tensor) and not weights.is_quantized:
@@ -65,10 +73,11 @@ def _call(wrapper: ModelWrapper, inputs: Sequence[ModelInput]) -> np.ndarray:
 
 def victim_from_folder(folder: Path, name: str, device: torch.device, precision: str) -> Victim:
     model, tokenizer = load_classifier(folder, name)
-    reduced = precision == "auto" and fast_bfloat16(device)
-    predictor = SearchPredictor(model.to(device), tokenizer, reduced=reduced)
-    wrapper = ClassifierWrapper(predictor)
-    return Victim(wrapper, predictor.labels, predictor.precision, predictor.in_float32)
+    exact = SearchPredictor(model.to(device), tokenizer, packed=precision == "auto")
+    searched = wrapper = ClassifierWrapper(exact)
+    if precision == "auto" and fast_bfloat16(device) and BFloat16Predictor.suits(exact):
+        searched = ClassifierWrapper(BFloat16Predictor(exact))
+    return Victim(wrapper, searched, exact.labels)
 
 
 def victim_from_file(path: Path, probe: ModelInput) -> Victim:
@@ -89,7 +98,7 @@ def victim_from_file(path: Path, probe: ModelInput) -> Victim:
         ) from error
     if not hasattr(wrapper, "model"):
         wrapper.model = None  # TextAttack's goal functions read this attribute.
-    return Victim(wrapper, _labels(wrapper.model, width), "as given", code=path.read_bytes())
+    return Victim(wrapper, wrapper, _labels(wrapper.model, width), code=path.read_bytes())
 
 
 def _labels(model: Any, width: int) -> tuple[str, ...]:

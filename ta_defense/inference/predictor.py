@@ -1,7 +1,6 @@
 """Predictions from a run or any Hugging Face classifier."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +8,7 @@ import torch
 from scipy.special import softmax
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
+from ta_defense.batching import Batcher
 from ta_defense.data.examples import ModelInput
 from ta_defense.errors import InputError
 from ta_defense.inference.locating import locate_model
@@ -16,12 +16,8 @@ from ta_defense.models.interface import evaluating, labels_of, tokenize
 from ta_defense.models.loading import load_classifier, pick_device
 from ta_defense.models.pair_model import PairModel
 from ta_defense.models.sentence_cache import SentenceCache
+from ta_defense.packed import Tokens, as_tokens, ids_of, length_of
 from ta_defense.patching import replaced
-
-Tokens = tuple[tuple[int, ...], ...]
-"""One input's token ids, followed by its segment ids where the model takes them."""
-
-_TOKENS_PER_BATCH = {"cpu": 2048, "cuda": 16384}
 
 
 class Predictor:
@@ -47,7 +43,8 @@ class Predictor:
             raise InputError("Give the model's tokenizer too, or the path of a saved model.")
         self.model = model if device is None else model.to(pick_device(device))
         self.tokenizer = tokenizer
-        self._sentences: defaultdict[torch.dtype, SentenceCache] = defaultdict(SentenceCache)
+        self._sentences = SentenceCache()
+        self._batchers: dict[torch.device, Batcher] = {}
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -56,9 +53,9 @@ class Predictor:
 
     def logits(self, inputs: Sequence[ModelInput]) -> np.ndarray:
         """The model's float32 outputs (inputs, classes)."""
-        rows = self._tokens(inputs)
-        distinct = {row: index for index, row in enumerate(dict.fromkeys(rows))}
-        return self._outputs(list(distinct))[[distinct[row] for row in rows]]
+        if isinstance(inputs, str):
+            raise InputError("Give a list of texts, even if it holds just one.")
+        return self._logits(inputs)
 
     def probabilities(self, inputs: Sequence[ModelInput]) -> np.ndarray:
         if not self.labels:
@@ -70,44 +67,43 @@ class Predictor:
         logits, labels = self.logits(inputs), self.labels
         return [labels[i] for i in logits.argmax(1)] if labels else logits[:, 0].tolist()
 
-    def _tokens(self, inputs: Sequence[ModelInput]) -> list[Tokens]:
-        if isinstance(inputs, str):
-            raise InputError("Give a list of texts, even if it holds just one.")
+    def _logits(self, inputs: Sequence[ModelInput]) -> np.ndarray:
         check_arity(self.model, inputs)
         if not len(inputs):
-            return []
+            return np.empty((0, self.model.config.num_labels), dtype=np.float32)
         batch = tokenize(self.tokenizer, inputs, return_attention_mask=False)
         fields = [batch[name] for name in ("input_ids", "token_type_ids") if name in batch]
-        return [tuple(map(tuple, row)) for row in zip(*fields, strict=True)]
+        rows = [as_tokens(*row) for row in zip(*fields, strict=True)]
+        distinct = list(dict.fromkeys(rows))
+        outputs = dict(zip(distinct, self._outputs(distinct), strict=True))
+        return np.array([outputs[row] for row in rows])
 
-    def _outputs(self, rows: list[Tokens]) -> np.ndarray:
-        return self._run(self.model, rows)
-
-    def _run(self, model: PreTrainedModel, rows: list[Tokens]) -> np.ndarray:
-        outputs = np.empty((len(rows), model.config.num_labels), dtype=np.float32)
-        device = model.device
-        budget = _TOKENS_PER_BATCH.get(device.type, _TOKENS_PER_BATCH["cpu"])
+    def _outputs(self, rows: list[Tokens]) -> Sequence[np.ndarray]:
+        model = self.model
         if self.tokenizer.padding_side == "left" or model.config.pad_token_id is None:
-            budget = 0  # Such a model reads its last token, so each text goes alone, unpadded.
+            batcher = Batcher(0)  # Such a model reads its last token, so each text goes alone.
+        else:
+            batcher = self._batchers.setdefault(model.device, Batcher.for_device(model.device))
         no_tensor_float = replaced(torch.backends.cudnn, "allow_tf32", False)
-        cache = (
-            {"sentence_cache": self._sentences[model.dtype]} if isinstance(model, PairModel) else {}
-        )
         with torch.no_grad(), evaluating(model), no_tensor_float:
-            for indices in _batches([len(row[0]) for row in rows], budget):
-                batch = self._padded([rows[index] for index in indices], device)
-                outputs[indices] = model(**batch, **cache).logits.float().cpu().numpy()
-        return outputs
+            return batcher.run(
+                lambda batch: self._forward(batch).float().cpu().numpy(),
+                rows,
+                [length_of(row) for row in rows],
+            )
 
-    def _padded(self, rows: list[Tokens], device: torch.device) -> dict[str, torch.Tensor]:
-        lengths = np.array([len(row[0]) for row in rows])
+    def _forward(self, rows: list[Tokens]) -> torch.Tensor:
+        lengths = np.array([length_of(row) for row in rows])
         mask = np.arange(lengths.max()) < lengths[:, None]
-        batch = {"attention_mask": mask.astype(np.int64)}
+        arrays = {"attention_mask": mask.astype(np.int64)}
         fills = {"input_ids": self.tokenizer.pad_token_id or 0, "token_type_ids": 0}
-        for (name, fill), values in zip(fills.items(), zip(*rows, strict=True), strict=False):
-            batch[name] = np.full(mask.shape, fill, dtype=np.int64)
-            batch[name][mask] = [token for row in values for token in row]
-        return {name: torch.from_numpy(array).to(device) for name, array in batch.items()}
+        for (name, fill), field in zip(fills.items(), zip(*rows, strict=True), strict=False):
+            arrays[name] = np.full(mask.shape, fill, dtype=np.int64)
+            arrays[name][mask] = ids_of(b"".join(field))
+        device = self.model.device
+        batch = {name: torch.from_numpy(array).to(device) for name, array in arrays.items()}
+        cache = {"sentence_cache": self._sentences} if isinstance(self.model, PairModel) else {}
+        return self.model(**batch, **cache).logits
 
 
 def texts_per_input(model: PreTrainedModel) -> int | None:
@@ -121,15 +117,3 @@ def check_arity(model: PreTrainedModel, inputs: Sequence[ModelInput]) -> None:
         raise InputError("This model compares two texts, but was given one. Give it pairs.")
     if expected == 1 and not all(isinstance(item, str) for item in inputs):
         raise InputError("This model reads single texts, but was given pairs. Give it one text.")
-
-
-def _batches(lengths: list[int], budget: int) -> Iterator[list[int]]:
-    """Indices in order of length, cut into batches that hold at most `budget` padded tokens."""
-    batch: list[int] = []
-    for index in sorted(range(len(lengths)), key=lengths.__getitem__):
-        if batch and (len(batch) + 1) * max(lengths[index], 1) > budget:
-            yield batch
-            batch = []
-        batch.append(index)
-    if batch:
-        yield batch

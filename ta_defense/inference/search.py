@@ -1,20 +1,34 @@
-"""The predictor that attacks query: it remembers outputs, and may search in bfloat16."""
+"""The predictors that attacks query. They remember outputs, and share calls between examples."""
 
 import copy
-from collections import OrderedDict
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
-from ta_defense.inference.predictor import Predictor, Tokens
+from ta_defense.batching import Remembered
+from ta_defense.data.examples import ModelInput
+from ta_defense.inference.predictor import Predictor
 from ta_defense.models.interface import family_of
+from ta_defense.packed import Tokens, bytes_of, can_pack, encode_packed
+from ta_defense.scheduler import gathered
 
-_MOST_REMEMBERED_ROWS = 20_000
+_MEGABYTES = 80
 # bfloat16 keeps about three digits, so its logits are off by a few hundredths of their size.
 _DOUBTFUL_MARGIN = 0.1
+
+# From a classifier and the last state of [CLS] to its logits.
+_HEADS: dict[str, Callable[[Any, Tensor], Tensor]] = {
+    "BertForSequenceClassification": lambda m, cls: m.classifier(m.bert.pooler(cls[:, None])),
+    "DistilBertForSequenceClassification": lambda m, cls: m.classifier(
+        m.pre_classifier(cls).relu()
+    ),
+    "RobertaForSequenceClassification": lambda m, cls: m.classifier(cls[:, None]),
+    "XLMRobertaForSequenceClassification": lambda m, cls: m.classifier(cls[:, None]),
+}
 
 
 def fast_bfloat16(device: torch.device) -> bool:
@@ -25,51 +39,52 @@ def fast_bfloat16(device: torch.device) -> bool:
 
 
 class SearchPredictor(Predictor):
-    """For a model whose weights no longer change.
+    """For a model whose weights no longer change. `packed` runs BERT's kin by a leaner path.
 
     Outputs are remembered by token ids. That saves work, and keeps true ties tied: float32 varies
     in its last digit with the batch, and many different typos are the same unknown word.
     """
 
     def __init__(
-        self, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, *, reduced: bool
+        self, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, *, packed: bool
     ) -> None:
-        super().__init__(model, tokenizer)
+        super().__init__(model.eval(), tokenizer)
+        self.packed = packed and type(model).__name__ in _HEADS and can_pack(model.base_model)
+        self._remembered = Remembered(self._computed, _MEGABYTES, bytes_of)
+
+    def logits(self, inputs: Sequence[ModelInput]) -> np.ndarray:
+        return gathered(self._logits, inputs).copy()
+
+    def _outputs(self, rows: list[Tokens]) -> Sequence[np.ndarray]:
+        return self._remembered(rows)
+
+    def _computed(self, rows: list[Tokens]) -> Sequence[np.ndarray]:
+        return super()._outputs(rows)
+
+    def _forward(self, rows: list[Tokens]) -> Tensor:
+        if not self.packed:
+            return super()._forward(rows)
+        states = encode_packed(self.model.base_model, rows, positions=[0] * len(rows))
+        return _HEADS[type(self.model).__name__](self.model, states)
+
+
+class BFloat16Predictor(SearchPredictor):
+    """Leaves to `exact` the rows that lie near the decision boundary."""
+
+    def __init__(self, exact: SearchPredictor) -> None:
+        model = copy.deepcopy(exact.model).to(torch.bfloat16)
+        super().__init__(model, exact.tokenizer, packed=exact.packed)
+        self._exact = exact
+
+    @staticmethod
+    def suits(exact: Predictor) -> bool:
         # Word-level models are too small to gain, and regression has no margin to guard.
-        reduced = reduced and family_of(model) == "transformer" and bool(self.labels)
-        self._reduced = copy.deepcopy(model).to(torch.bfloat16) if reduced else None
-        self._remembered: OrderedDict[tuple[bool, Tokens], np.ndarray] = OrderedDict()
+        return family_of(exact.model) == "transformer" and bool(exact.labels)
 
-    @property
-    def precision(self) -> str:
-        return "fp32" if self._reduced is None else "bf16"
-
-    @contextmanager
-    def in_float32(self) -> Iterator[None]:
-        reduced, self._reduced = self._reduced, None
-        try:
-            yield
-        finally:
-            self._reduced = reduced
-
-    def _outputs(self, rows: list[Tokens]) -> np.ndarray:
-        exact, remembered = self._reduced is None, self._remembered
-        new = [row for row in rows if (exact, row) not in remembered]
-        computed = self._run(self.model, new) if exact else self._run_reduced(new)
-        remembered.update(zip(((exact, row) for row in new), computed, strict=True))
-        outputs = np.empty((len(rows), computed.shape[1]), dtype=np.float32)
-        for index, row in enumerate(rows):
-            remembered.move_to_end((exact, row))
-            outputs[index] = remembered[exact, row]
-        while len(remembered) > _MOST_REMEMBERED_ROWS:
-            remembered.popitem(last=False)
-        return outputs
-
-    def _run_reduced(self, rows: list[Tokens]) -> np.ndarray:
-        outputs = self._run(self._reduced, rows)
+    def _computed(self, rows: list[Tokens]) -> Sequence[np.ndarray]:
+        outputs = np.stack(super()._computed(rows))
         second, first = np.sort(outputs, axis=1)[:, -2:].T
         clear = first - second > _DOUBTFUL_MARGIN * np.abs(outputs).max(1, initial=1)
-        doubtful = np.flatnonzero(~clear)
-        with self.in_float32():
-            outputs[doubtful] = self._outputs([rows[index] for index in doubtful])
-        return outputs
+        if len(doubtful := np.flatnonzero(~clear)):
+            outputs[doubtful] = self._exact._outputs([rows[index] for index in doubtful])
+        return list(outputs)

@@ -1,60 +1,68 @@
 """BERT's guesses for a masked word."""
 
-from collections.abc import Iterator
-from functools import lru_cache
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 import torch
 from transformers import AutoTokenizer, BertForMaskedLM
 
+from ta_defense.batching import Batcher, Remembered
+from ta_defense.packed import Tokens, as_tokens, bytes_of, encode_packed, ids_of, length_of
 from ta_defense.resources.pretrained import load_quietly
 
 _GUESSES_CACHED = 128
-_TEXTS_CACHED = 2**14  # About 2 kB each.
+_MEGABYTES = 40
 
 
 class MaskedModel:
     def __init__(self, folder: Path, device: str) -> None:
         self.tokenizer = AutoTokenizer.from_pretrained(folder)
         self.model = load_quietly(BertForMaskedLM, folder, device)
+        self._batcher = Batcher.for_device(self.model.device)
+        self._at_first_mask = Remembered(self._best_at_first_mask, _MEGABYTES, bytes_of)
+        self._at_each_mask = Remembered(self._best_at_each_mask, _MEGABYTES, bytes_of)
 
-    def guesses(self, masked_text: str, max_length: int) -> Iterator[tuple[str, float]]:
-        """Tokens for the first mask, with their probabilities, likeliest first."""
-        ids = tuple(self.tokenizer(masked_text, max_length=max_length, truncation=True).input_ids)
-        if self.tokenizer.mask_token_id not in ids:
-            return
-        yield from self._as_tokens(*_best_guesses(self, ids))
-        # Reached only where punctuation crowds the words out of the cached guesses.
-        ranking, probabilities = self.rank(ids, self.model.config.vocab_size)
-        yield from self._as_tokens(ranking[_GUESSES_CACHED:], probabilities[_GUESSES_CACHED:])
+    def guesses(self, texts: Sequence[str], max_length: int) -> list[Iterator[tuple[str, float]]]:
+        """For each text's first mask, tokens with their probabilities, likeliest first."""
+        rows = [self._tokens(text, max_length) for text in texts]
+        masked = [row for row in rows if self._masks(row)]
+        best = dict(zip(masked, self._at_first_mask(masked), strict=True))
+        return [self._in_order(row, best[row]) if row in best else iter(()) for row in rows]
 
-    def guesses_for_each_mask(self, masked_text: str, max_length: int) -> list[list[str]]:
+    def guesses_for_each_mask(self, text: str, max_length: int) -> list[list[str]]:
         """The likeliest tokens, best first, from one pass with all of the masks in place."""
-        ids = tuple(self.tokenizer(masked_text, max_length=max_length, truncation=True).input_ids)
-        return [self.tokenizer.convert_ids_to_tokens(row.tolist()) for row in _at_masks(self, ids)]
+        (best,) = self._at_each_mask([self._tokens(text, max_length)])
+        return [self.tokenizer.convert_ids_to_tokens(ids) for ids in best.tolist()]
 
-    def _as_tokens(self, ids: np.ndarray, probabilities: np.ndarray) -> Iterator[tuple[str, float]]:
-        tokens = map(self.tokenizer.convert_ids_to_tokens, ids.tolist())
-        return zip(tokens, probabilities.tolist(), strict=True)
+    def _tokens(self, text: str, max_length: int) -> Tokens:
+        return as_tokens(self.tokenizer(text, max_length=max_length, truncation=True).input_ids)
+
+    def _masks(self, row: Tokens) -> list[int]:
+        return np.flatnonzero(ids_of(row[0]) == self.tokenizer.mask_token_id).tolist()
+
+    def _in_order(self, row: Tokens, best: np.ndarray) -> Iterator[tuple[str, float]]:
+        yield from self._as_words(best)
+        # Reached only where punctuation crowds the words out of the cached guesses.
+        yield from self._as_words(self._ranked([row], self.model.config.vocab_size)[0][len(best) :])
+
+    def _as_words(self, guesses: np.ndarray) -> Iterator[tuple[str, float]]:
+        for token, probability in guesses.tolist():
+            yield self.tokenizer.convert_ids_to_tokens(int(token)), probability
+
+    def _best_at_first_mask(self, rows: list[Tokens]) -> list[np.ndarray]:
+        lengths = [length_of(row) for row in rows]
+        return self._batcher.run(lambda batch: self._ranked(batch, _GUESSES_CACHED), rows, lengths)
 
     @torch.inference_mode()
-    def rank(self, ids: tuple[int, ...], count: int) -> tuple[np.ndarray, np.ndarray]:
-        states = self.model.bert(torch.tensor([ids], device=self.model.device)).last_hidden_state
-        logits = self.model.cls(states[0, ids.index(self.tokenizer.mask_token_id)])
-        probabilities, ranking = logits.softmax(dim=0).topk(count)
-        return ranking.cpu().numpy().astype(np.int32), probabilities.cpu().numpy().copy()
+    def _ranked(self, rows: list[Tokens], count: int) -> np.ndarray:
+        """(rows, count, 2): a token's id and its probability."""
+        states = encode_packed(self.model.bert, rows, [self._masks(row)[0] for row in rows])
+        probabilities, ids = self.model.cls(states).softmax(1).topk(count)
+        return torch.stack([ids.float(), probabilities], dim=-1).cpu().numpy()
 
-
-# Outside the class, so that an attack can still be pickled for TextAttack's workers.
-@lru_cache(_TEXTS_CACHED)
-def _best_guesses(model: MaskedModel, ids: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
-    return model.rank(ids, _GUESSES_CACHED)
-
-
-@lru_cache(2 * _TEXTS_CACHED)
-@torch.inference_mode()
-def _at_masks(model: MaskedModel, ids: tuple[int, ...]) -> np.ndarray:
-    tokens = torch.tensor([ids], device=model.model.device)
-    states = model.model.bert(tokens).last_hidden_state[tokens == model.tokenizer.mask_token_id]
-    return model.model.cls(states).topk(_GUESSES_CACHED).indices.int().cpu().numpy()
+    @torch.inference_mode()
+    def _best_at_each_mask(self, rows: list[Tokens]) -> list[np.ndarray]:
+        states = (encode_packed(self.model.bert, [row])[self._masks(row)] for row in rows)
+        best = (self.model.cls(each).topk(_GUESSES_CACHED).indices for each in states)
+        return [ids.int().cpu().numpy() for ids in best]

@@ -1,0 +1,54 @@
+"""A piece of an attack's work, and what a worker does with it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+
+from ta_defense.data.examples import Example, ModelInput
+from ta_defense.errors import TaDefenseError
+from ta_defense.evaluation.engine import Attacks, attack_examples
+from ta_defense.evaluation.jobs import load_victim
+from ta_defense.evaluation.outcomes import Outcome
+from ta_defense.evaluation.targets import Target
+from ta_defense.evaluation.victims import Victim
+from ta_defense.models.loading import pick_device
+
+
+@dataclass(frozen=True)
+class ModelSource:
+    name: str
+    path: Path
+    fingerprint: str
+    precision: str
+    """As it was asked for."""
+    reduced: bool
+    """Whether the record says bfloat16. If not, no worker may use it."""
+    probe: ModelInput
+
+
+@dataclass(frozen=True)
+class Shard:
+    model: ModelSource
+    attacks: Attacks
+    name: str
+    examples: Sequence[Example]
+    seed: int
+
+
+@lru_cache(1)
+def _victim(model: ModelSource, device: str | None) -> Victim:
+    target = Target(model.name, model.path, None)
+    victim = load_victim(target, model.probe, pick_device(device), model.precision)
+    if victim.fingerprint() != model.fingerprint:
+        raise TaDefenseError(
+            f"A worker loaded other weights for {model.name} than this evaluation began with. "
+            "Leave its files alone while it runs, or run it without workers."
+        )
+    return victim if model.reduced else replace(victim, searched=victim.wrapper)
+
+
+def run_shard(shard: Shard, device: str | None) -> list[Outcome]:
+    attacks = replace(shard.attacks, device=pick_device(device))
+    victim = _victim(shard.model, device)
+    return list(attack_examples(attacks, shard.name, victim, shard.examples, shard.seed))

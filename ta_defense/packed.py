@@ -1,0 +1,112 @@
+"""BERT and its kin for inference, with no padding and no work on outputs that nobody reads.
+
+The tokens of a batch lie end to end in one matrix. Only attention needs to know where texts end.
+"""
+
+from collections.abc import Callable, Sequence
+from itertools import accumulate, groupby
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import scaled_dot_product_attention
+
+Tokens = tuple[bytes, ...]
+"""One input's token ids as int32, followed by its segment ids where the model takes them."""
+
+
+def as_tokens(*fields: Sequence[int]) -> Tokens:
+    return tuple(np.array(field, dtype=np.int32).tobytes() for field in fields)
+
+
+def ids_of(field: bytes) -> np.ndarray:
+    return np.frombuffer(field, dtype=np.int32)
+
+
+def length_of(row: Tokens) -> int:
+    return len(row[0]) // 4
+
+
+def bytes_of(row: Tokens) -> int:
+    return sum(map(len, row))
+
+
+class _Layer(NamedTuple):
+    query: nn.Module
+    key: nn.Module
+    value: nn.Module
+    rest: Callable[[Tensor, Tensor], Tensor]
+    """From the attended values and the layer's input to its output."""
+
+
+def _bert_layer(layer: Any) -> _Layer:
+    def rest(attended: Tensor, states: Tensor) -> Tensor:
+        return layer.feed_forward_chunk(layer.attention.output(attended, states))
+
+    attention = layer.attention.self
+    return _Layer(attention.query, attention.key, attention.value, rest)
+
+
+def _distilbert_layer(layer: Any) -> _Layer:
+    def rest(attended: Tensor, states: Tensor) -> Tensor:
+        states = layer.sa_layer_norm(layer.attention.out_lin(attended) + states)
+        return layer.output_layer_norm(layer.ffn.ff_chunk(states) + states)
+
+    return _Layer(layer.attention.q_lin, layer.attention.k_lin, layer.attention.v_lin, rest)
+
+
+def can_pack(encoder: nn.Module) -> bool:
+    config: Any = encoder.config
+    known = ("BertModel", "DistilBertModel", "RobertaModel", "XLMRobertaModel")
+    plain = getattr(config, "position_embedding_type", "absolute") == "absolute"
+    changed = config.is_decoder or config.pruned_heads
+    return type(encoder).__name__ in known and plain and not changed
+
+
+def encode_packed(
+    encoder: Any, rows: Sequence[Tokens], positions: Sequence[int] | None = None
+) -> Tensor:
+    """The last hidden state of every token, or of each row at its one of `positions`.
+
+    The encoder must be in eval mode. It is fastest where rows of one length are neighbours.
+    """
+    groups = [list(group) for _, group in groupby(rows, key=length_of)]
+    shapes = [(len(group), length_of(group[0])) for group in groups]
+    states = torch.cat([_embedded(encoder, group).flatten(0, 1) for group in groups])
+    if encoder.config.model_type == "distilbert":
+        layers = [_distilbert_layer(layer) for layer in encoder.transformer.layer]
+    else:
+        layers = [_bert_layer(layer) for layer in encoder.encoder.layer]
+    heads = encoder.config.num_attention_heads
+    for layer in layers:
+        asking, asking_shapes = states, shapes
+        if positions is not None and layer is layers[-1]:
+            starts = accumulate(map(length_of, rows), initial=0)
+            asking = states[[start + at for start, at in zip(starts, positions, strict=False)]]
+            asking_shapes = [(count, 1) for count, _ in shapes]
+        parts = zip(
+            _by_text(layer.query(asking), asking_shapes, heads),
+            _by_text(layer.key(states), shapes, heads),
+            _by_text(layer.value(states), shapes, heads),
+            strict=True,
+        )
+        attended = [scaled_dot_product_attention(*part).transpose(1, 2) for part in parts]
+        states = layer.rest(torch.cat([a.reshape(-1, states.shape[1]) for a in attended]), asking)
+    return states
+
+
+def _embedded(encoder: Any, rows: Sequence[Tokens]) -> Tensor:
+    fields = (np.stack([*map(ids_of, field)]) for field in zip(*rows, strict=True))
+    ids, *segments = (torch.from_numpy(field).to(encoder.device, torch.long) for field in fields)
+    if segments and encoder.config.model_type != "distilbert":
+        return encoder.embeddings(input_ids=ids, token_type_ids=segments[0])
+    return encoder.embeddings(input_ids=ids)
+
+
+def _by_text(states: Tensor, shapes: list[tuple[int, int]], heads: int) -> list[Tensor]:
+    """Views (texts, heads, length, width of a head), one for each run of equally long texts."""
+    runs = states.split([count * length for count, length in shapes])
+    return [
+        run.view(*shape, heads, -1).transpose(1, 2) for run, shape in zip(runs, shapes, strict=True)
+    ]
