@@ -1,5 +1,6 @@
 """Writing files and folders whole or not at all."""
 
+import glob
 import re
 import shutil
 import uuid
@@ -37,6 +38,14 @@ def staged_folder(destination: Path) -> Iterator[Path]:
         shutil.rmtree(replaced, ignore_errors=True)
     finally:
         shutil.rmtree(stage, ignore_errors=True)
+
+
+def discard_stages(destination: Path) -> None:
+    """Those that a killed process left. Only for the `sole_writer` of `destination`."""
+    destination = destination.resolve()
+    for stage in destination.parent.glob(f".{glob.escape(destination.name)}.{'?' * 8}.partial"):
+        if not (stage / "run.json").exists():  # A whole run, caught between two renames, stays.
+            shutil.rmtree(stage, ignore_errors=True)
 
 
 @contextmanager

@@ -16,7 +16,7 @@ def write_csv(path, header, rows):
 def log_of(row):
     lines = Path(row["record"]).with_suffix(".jsonl").read_text().splitlines()
     own = (line for line in map(json.loads, lines) if line["attack"] == row["attack"])
-    return [{key: value for key, value in line.items() if key != "seconds"} for line in own]
+    return [{key: line[key] for key in line if key not in ("seconds", "run")} for line in own]
 
 
 def evaluated(cli, *arguments):

@@ -115,7 +115,8 @@ def test_a_larger_sample_reuses_what_is_done_and_a_change_reuses_nothing(cli, ru
     evaluated(cli, *command, 2)
     shutil.copytree(runs["cnn"], run, dirs_exist_ok=True)
     evaluated(cli, *command, 2)
-    assert len(attacked) == 6
+    evaluated(cli, *command, 2, "--precision", "fp32")
+    assert len(attacked) == 8
 
 
 def test_changed_data_or_a_wrappers_changed_files_are_attacked_again(cli, keyword, attacked):
@@ -124,9 +125,11 @@ def test_changed_data_or_a_wrappers_changed_files_are_attacked_again(cli, keywor
     attacked.clear()
     evaluated(cli, *keyword)
     assert attacked == [4]
-    Path("word").write_text("show")
+    Path("word").write_text("o")
     (row,) = evaluated(cli, *keyword)
     assert len(attacked) == 8 and row["clean_accuracy"] == 6 / 7
+    evaluated(cli, *keyword)  # The stale lines of the first log spoil none of the later ones.
+    assert len(attacked) == 8
 
 
 def test_transforms_reuse_their_predictions(cli, runs, monkeypatch):

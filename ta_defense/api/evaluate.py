@@ -120,7 +120,7 @@ def evaluate(
             made_elsewhere, name, labels, label_map or {}, n, seed, score_shift, profile, where
         )
         challenged = [run_challenge(scoring, target, folder) for target in targets]
-    with opened_pool(workers, ray, where) as pool:
+    with opened_pool(workers, ray, where, cpu_only=device == "cpu") as pool:
         for target, sample in work:
             job = prepare_job(target, sample, where, precision, label_map)
             transforms.check(job)

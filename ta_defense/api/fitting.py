@@ -45,7 +45,8 @@ class Plan:
 
 def fit(plan: Plan, folder: Path, device: torch.device, checkpoint: Path, resume: bool) -> None:
     recipe, data = plan.recipe, plan.data
-    described = repr([recipe.to_yaml(), data.fingerprint(), sorted(plan.label_map.items())])
+    start = plan.start.resolve() if isinstance(plan.start, Path) else plan.start.name
+    described = repr([recipe.to_yaml(), start, data.fingerprint(), sorted(plan.label_map.items())])
     checkpoints = CheckpointFile(checkpoint, hashlib.sha256(described.encode()).hexdigest())
     resumed = checkpoints.read() if resume else None
     earlier_seconds = sum(epoch["seconds"] for epoch in resumed.history) if resumed else 0

@@ -9,7 +9,7 @@ from ta_defense.data.loading import load_dataset
 from ta_defense.data.splits import partition
 from ta_defense.defenses import build_defense, defense_class
 from ta_defense.errors import InputError
-from ta_defense.files import safe_name, sole_writer, staged_folder
+from ta_defense.files import discard_stages, safe_name, sole_writer, staged_folder
 from ta_defense.inference.locating import locate_model
 from ta_defense.inference.run_folder import RUNS, is_run
 from ta_defense.progress import say
@@ -56,9 +56,7 @@ def train(
     jobs = partition(data)
     folder = Path(out) if out else RUNS / _default_name(resolved, data)
     checkpoint = folder.resolve().with_name(f".{folder.resolve().name}.checkpoint")
-    # An interrupted --overwrite leaves the old run beside the checkpoint of the new one.
-    resume = resume and checkpoint.is_file()
-    _check_destination(folder, overwrite or resume)
+    _check_destination(folder, overwrite)
     start = (
         word_vectors(profile)
         if resolved.model in WORD_FAMILIES
@@ -73,10 +71,13 @@ def train(
     with sole_writer(folder.resolve()):
         if checkpoint.is_file() and not resume:
             say("Starting afresh. To go on from the checkpoint instead, stop now and add --resume.")
+        if resume and not checkpoint.is_file():
+            say(f"There is no checkpoint for {folder}, so training starts from the beginning.")
+        discard_stages(folder)
         try:
             with staged_folder(folder) as stage:
-                fit(plan, stage, where, checkpoint, resume)
-                _check_destination(folder, overwrite or resume)  # Something may be there by now.
+                fit(plan, stage, where, checkpoint, resume and checkpoint.is_file())
+                _check_destination(folder, overwrite)  # Something may be there by now.
         except (KeyboardInterrupt, OSError):
             if checkpoint.is_file():
                 say("To go on after the last whole epoch, run the same command with --resume.")

@@ -1,6 +1,8 @@
 """One attack on one model's sample, going on from whatever earlier logs hold."""
 
 import time
+import uuid
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import closing
 
@@ -35,13 +37,13 @@ def run_attack(
             running = spread(pool, Shard(_source(job), attacks, name, left, seed))
         else:
             running = attack_examples(attacks, name, victim, left, seed)
-        clock = time.perf_counter()
+        run, clock = uuid.uuid4().hex[:8], time.perf_counter()
         with closing(running):
             for outcome in track(running, len(left), task):
                 seconds, clock = time.perf_counter() - clock, time.perf_counter()
                 line = {"attack": name, **outcome.for_log(), "key": key, "seconds": seconds}
                 if not victim.is_ours and not outcome.error:
-                    line["outputs"] = _outputs_at_the_end(victim, outcome)
+                    line |= {"run": run, "outputs": _outputs_at_the_end(victim, outcome)}
                 lines[outcome.example] = line
                 log.note(line)
     for example in job.examples:
@@ -74,27 +76,35 @@ def _source(job: Job) -> ModelSource:
 
 def _reusable(log: ExampleLog, key: str, job: Job) -> dict[Example, Line]:
     """By the whole example, so that a row whose text or label has changed is attacked again."""
-    wanted, found = set(job.examples), {}
-    stale = set()
+    wanted = set(job.examples)
+    by_run: defaultdict[str | None, dict[Example, Line]] = defaultdict(dict)
     for line in log.earlier(key):
-        outcome = Outcome.from_log(line)
-        if outcome.example in wanted:
-            found[outcome.example] = line
-            # A user's wrapper may read files that no digest of ours covers, so it is asked again.
-            if not job.victim.is_ours and not _still_holds(job.victim, outcome, line):
-                stale.add(outcome.example)
-    return {} if stale else found
+        if (example := Outcome.from_log(line).example) in wanted:
+            by_run[line.get("run")][example] = line
+    found: dict[Example, Line] = {}
+    for lines in by_run.values():
+        # A user's wrapper may read files that no digest of ours covers, so it is asked again.
+        if job.victim.is_ours or all(_still_holds(job.victim, line) for line in lines.values()):
+            found |= lines
+        else:
+            say(f"{job.model.name} no longer gives the outputs of {len(lines):,} logged examples.")
+    return found
 
 
-def _outputs_at_the_end(victim: Victim, outcome: Outcome) -> list[float]:
+def _outputs_at_the_end(victim: Victim, outcome: Outcome) -> list[float] | None:
     texts = [outcome.example.texts, outcome.perturbed or outcome.example.texts]
-    with seeded(0):
-        return victim.outputs([model_input(each) for each in texts]).ravel().tolist()
+    try:
+        with seeded(0):
+            return victim.outputs([model_input(each) for each in texts]).ravel().tolist()
+    except Exception:  # It costs the right to reuse this result, and not the result.
+        return None
 
 
-def _still_holds(victim: Victim, outcome: Outcome, line: Line) -> bool:
-    now, then = _outputs_at_the_end(victim, outcome), line["outputs"]
-    return len(now) == len(then) and np.allclose(now, then, rtol=1e-5, atol=1e-7)
+def _still_holds(victim: Victim, line: Line) -> bool:
+    now, then = _outputs_at_the_end(victim, Outcome.from_log(line)), line["outputs"]
+    if now is None or then is None or len(now) != len(then):
+        return False
+    return np.allclose(now, then, rtol=1e-5, atol=1e-7)
 
 
 def _scores(outcomes: Sequence[Outcome], classes: int) -> tuple[dict[str, float], dict[str, float]]:

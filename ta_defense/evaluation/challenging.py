@@ -76,8 +76,9 @@ def run_challenge(plan: ChallengePlan, target: Target, folder: Path) -> tuple[Re
         seed=plan.seed,
         ids=[trial.id for trial in made],
     )
+    key = model_key(target, model, plan.device, "fp32")
     with recording(folder, model, [sample.model_dump(), classes, shift]) as output:
-        scorer = Scorer(victim, model_key(target, model), plan.seed, shift, output.log)
+        scorer = Scorer(victim, key, plan.seed, shift, output.log)
         results = [_result(title, each, scorer) for title, each in trials.items()]
         return output.finish(
             victim,

@@ -1,5 +1,6 @@
 """One loaded model with its sample, checked to suit each other."""
 
+import gc
 import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -18,6 +19,10 @@ from ta_defense.evaluation.victims import Victim, victim_from_file, victim_from_
 from ta_defense.record import ModelInfo, SampleInfo
 from ta_defense.transforms.tasks import Task, task_of
 
+# Weights, in any format, and example logs.
+_LEFT_OUT = (".safetensors", ".bin", ".pt", ".h5", ".onnx", ".jsonl")
+_LARGEST_SMALL_FILE = 50_000_000
+
 
 @dataclass(frozen=True)
 class Job:
@@ -35,7 +40,7 @@ class Job:
     precision: str
     """As it was asked for."""
     key: str
-    """A digest of the model, its tokenizer and the libraries that run them."""
+    """A digest of the model, its tokenizer, and how and with what libraries they are run."""
 
 
 def prepare_job(
@@ -73,21 +78,29 @@ def prepare_job(
         task,
         target.path,
         precision,
-        model_key(target, model),
+        model_key(target, model, device, precision),
     )
 
 
 def load_victim(target: Target, probe: ModelInput, device: torch.device, precision: str) -> Victim:
+    gc.collect()  # An earlier model and its cache refer to each other.
     if target.path.is_file():
         return victim_from_file(target.path, probe)
     return victim_from_folder(target.path, target.name, device, precision)
 
 
-def model_key(target: Target, model: ModelInfo) -> str:
-    files = sorted(target.path.iterdir()) if target.path.is_dir() else []
-    settings = (file for file in files if file.suffix in (".json", ".txt", ".model"))
-    contents = [hashlib.sha256(file.read_bytes()).hexdigest() for file in settings]
-    return digest_of(model.fingerprint, contents, versions())[:20]
+def files_beside_weights(folder: Path) -> list[Path]:
+    """The config, the tokenizer and the like. Those are all small."""
+    files = (file for file in sorted(folder.glob("[!.]*")) if file.is_file())
+    return [
+        f for f in files if f.suffix not in _LEFT_OUT and f.stat().st_size < _LARGEST_SMALL_FILE
+    ]
+
+
+def model_key(target: Target, model: ModelInfo, device: torch.device, precision: str) -> str:
+    files = files_beside_weights(target.path) if target.path.is_dir() else []
+    contents = [hashlib.sha256(file.read_bytes()).hexdigest() for file in files]
+    return digest_of(model.fingerprint, contents, versions(), device.type, precision)[:20]
 
 
 def describe_model(target: Target, victim: Victim) -> ModelInfo:

@@ -1,9 +1,6 @@
 """Workers on this machine. Each has an executor of its own, so one's death spares the others."""
 
 import os
-import signal
-import threading
-import time
 from concurrent.futures import BrokenExecutor, Future
 
 import loky
@@ -11,6 +8,7 @@ import torch
 
 from ta_defense.evaluation.outcomes import Outcome
 from ta_defense.evaluation.shards import Shard, run_shard
+from ta_defense.evaluation.worker_start import follow
 
 
 class ProcessPool:
@@ -30,24 +28,15 @@ class ProcessPool:
             # Unlike multiprocessing, loky does not run the caller's script again in each worker.
             self._executors[slot] = loky.ProcessPoolExecutor(
                 1,
-                initializer=_follow,
+                initializer=follow,
                 initargs=(os.getpid(),),
-                env={"OMP_NUM_THREADS": str(max(1, torch.get_num_threads() // self.size))},
+                env={
+                    "OMP_NUM_THREADS": str(max(1, torch.get_num_threads() // self.size)),
+                    "LOKY_MAX_MEMORY_LEAK_SIZE": str(2**60),  # Loading BERT is no leak.
+                },
             )
             return self._executors[slot].submit(run_shard, shard, device)
 
     def close(self) -> None:
         for executor in self._executors.values():
             executor.shutdown(kill_workers=True)
-
-
-def _follow(parent: int) -> None:
-    """Leave Ctrl-C to the parent, and end when it does, however it does."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(1)
-        os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=watch, daemon=True).start()

@@ -10,10 +10,10 @@ from typing import Any
 import ray
 
 from ta_defense.errors import InputError
+from ta_defense.evaluation.jobs import files_beside_weights
 from ta_defense.evaluation.outcomes import Outcome
 from ta_defense.evaluation.shards import Shard, run_shard
 
-_MODEL_FILES = (".json", ".txt", ".model", ".safetensors", ".bin")
 # In a worker, the files of the one model that it holds.
 _unpacked: dict[str, tempfile.TemporaryDirectory[str]] = {}
 
@@ -22,10 +22,12 @@ class RayPool:
     deaths: tuple[type[Exception], ...] = (
         ray.exceptions.WorkerCrashedError,
         ray.exceptions.NodeDiedError,
+        ray.exceptions.LocalRayletDiedError,
+        ray.exceptions.ObjectLostError,
         ray.exceptions.OutOfMemoryError,
     )
 
-    def __init__(self, address: str, size: int | None) -> None:
+    def __init__(self, address: str, size: int | None, cpu_only: bool) -> None:
         self._connected_here = not ray.is_initialized()
         try:
             if self._connected_here:
@@ -37,8 +39,9 @@ class RayPool:
                 "`ray start --head`, and give --ray the address that it prints."
             ) from error
         offered = ray.cluster_resources()
-        gpus = int(offered.get("GPU", 0))
+        gpus = 0 if cpu_only else int(offered.get("GPU", 0))
         self.size = size or gpus or max(1, int(offered.get("CPU", 0)))
+        self._device = "cuda" if gpus else "cpu"
         # A dead worker's shard is run again by our own rule, not Ray's.
         self._run = ray.remote(num_gpus=min(gpus, 1), max_calls=0, max_retries=0)(_run_shipped)
         self._shipped: dict[Path, Any] = {}
@@ -48,7 +51,7 @@ class RayPool:
         if path not in self._shipped:
             self._shipped = {path: ray.put({f.name: f.read_bytes() for f in _files_of(path)})}
         # Inside a list, Ray hands over the reference, so the files are fetched only if needed.
-        return self._run.remote(shard, [self._shipped[path]]).future()
+        return self._run.remote(shard, [self._shipped[path]], self._device).future()
 
     def close(self) -> None:
         if self._connected_here:
@@ -58,11 +61,11 @@ class RayPool:
 def _files_of(path: Path) -> list[Path]:
     if path.is_file():
         is_a_runs = (path.parent / "run.json").is_file()
-        return [path, *(_files_of(path.parent) if is_a_runs else [])]
-    return [file for file in path.iterdir() if file.is_file() and file.suffix in _MODEL_FILES]
+        return _files_of(path.parent) if is_a_runs else [path]
+    return [*files_beside_weights(path), *path.glob("*.safetensors"), *path.glob("pytorch_*.bin")]
 
 
-def _run_shipped(shard: Shard, files: list[Any]) -> list[Outcome]:
+def _run_shipped(shard: Shard, files: list[Any], device: str) -> list[Outcome]:
     model, key = shard.model, files[0].hex()
     if key not in _unpacked:
         _unpacked.clear()
@@ -72,4 +75,4 @@ def _run_shipped(shard: Shard, files: list[Any]) -> list[Outcome]:
         _unpacked[key] = folder
     here = Path(_unpacked[key].name)
     here = here / model.path.name if (here / model.path.name).is_file() else here
-    return run_shard(replace(shard, model=replace(model, path=here)), None)
+    return run_shard(replace(shard, model=replace(model, path=here)), device)

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
+import torch
+
 from ta_defense.data.examples import Example, ModelInput
 from ta_defense.errors import TaDefenseError
 from ta_defense.evaluation.engine import Attacks, attack_examples
@@ -37,7 +39,7 @@ class Shard:
 
 
 @lru_cache(1)
-def _victim(model: ModelSource, device: str | None) -> Victim:
+def _victim(model: ModelSource, device: str) -> Victim:
     target = Target(model.name, model.path, None)
     victim = load_victim(target, model.probe, pick_device(device), model.precision)
     if victim.fingerprint() != model.fingerprint:
@@ -48,7 +50,9 @@ def _victim(model: ModelSource, device: str | None) -> Victim:
     return victim if model.reduced else replace(victim, searched=victim.wrapper)
 
 
-def run_shard(shard: Shard, device: str | None) -> list[Outcome]:
+def run_shard(shard: Shard, device: str) -> list[Outcome]:
     attacks = replace(shard.attacks, device=pick_device(device))
+    if attacks.device.type == "cuda" and attacks.device.index is not None:
+        torch.cuda.set_device(attacks.device)  # Where a user's wrapper will put its model.
     victim = _victim(shard.model, device)
     return list(attack_examples(attacks, shard.name, victim, shard.examples, shard.seed))

@@ -18,7 +18,9 @@ from ta_defense.evaluation.process_pool import ProcessPool
 from ta_defense.evaluation.shards import Shard
 from ta_defense.progress import say
 
-_LARGEST_SHARD = 48
+# An interruption loses unfinished shards. A user's wrapper gains nothing from a large one.
+_LARGEST_SHARD = 24
+_LARGEST_FOR_A_WRAPPER = 2
 _DEATHS_TO_BLAME_AN_EXAMPLE = 3
 _MOST_DEATHS_IN_A_ROW = 12
 
@@ -35,14 +37,14 @@ class Pool(Protocol):
 
 @contextmanager
 def opened_pool(
-    workers: int | None, ray: str | None, device: torch.device
+    workers: int | None, ray: str | None, device: torch.device, cpu_only: bool
 ) -> Iterator[Pool | None]:
     """None where this process does the work itself."""
     if ray:
         from ta_defense.evaluation.ray_pool import RayPool
 
         # Ray prints news of its workers to stdout, where our results go.
-        with redirect_stdout(sys.stderr), closing(RayPool(ray, workers)) as cluster:
+        with redirect_stdout(sys.stderr), closing(RayPool(ray, workers, cpu_only)) as cluster:
             yield cluster
     elif workers and workers > 1:
         with closing(ProcessPool(workers, device)) as processes:
@@ -53,7 +55,8 @@ def opened_pool(
 
 def spread(pool: Pool, whole: Shard) -> Generator[Outcome, None, None]:
     """Each example's outcome as its shard ends. A dead worker's shard is run again, in halves."""
-    size = min(_LARGEST_SHARD, math.ceil(len(whole.examples) / (2 * pool.size))) or 1
+    largest = _LARGEST_FOR_A_WRAPPER if whole.model.path.is_file() else _LARGEST_SHARD
+    size = min(largest, math.ceil(len(whole.examples) / (2 * pool.size))) or 1
     starts = range(0, len(whole.examples), size)
     queue: deque[tuple[Sequence[Example], int]] = deque(
         (whole.examples[start : start + size], 0) for start in starts
@@ -69,6 +72,9 @@ def spread(pool: Pool, whole: Shard) -> Generator[Outcome, None, None]:
             idle.append(slot)
             if not isinstance(future.exception(), pool.deaths):
                 deaths_in_a_row = 0
+                # Ray wraps an error in its worker's traceback, which ours have no need of.
+                if isinstance(cause := getattr(future.exception(), "cause", None), TaDefenseError):
+                    raise cause
                 yield from future.result()
                 continue
             deaths_in_a_row += 1

@@ -100,11 +100,11 @@ class DefenseTrainer(textattack.Trainer):
         if not self.eval_dataset:
             raise InputError("Give an eval_dataset: it is what chooses the best epoch.")
         self.history, self._best_score = [], -np.inf
-        if resumed := self._resumed:
-            self.history, self.best_epoch = resumed.history, resumed.best_epoch
+        if self._resumed:
+            self.history, self.best_epoch = self._resumed.history, self._resumed.best_epoch
             best = self.history[self.best_epoch - 1]
             self._best_score = best["accuracy" if "accuracy" in best else "pearson"]
-            self._best_weights = resumed.part("best")
+            self._best_weights = self._resumed.part("best")
         # The stock loop always counts from its first epoch, so it is given those that are left.
         self._epochs = self.training_args.num_epochs
         epochs_left = replaced(self.training_args, "num_epochs", self._epochs - len(self.history))

@@ -1,0 +1,18 @@
+"""The first thing that a worker process runs. It imports little, so that it takes hold at once."""
+
+import os
+import signal
+import threading
+import time
+
+
+def follow(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and end when it does, however it does."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(1)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
