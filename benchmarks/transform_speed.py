@@ -29,11 +29,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("datasets", nargs="*", default=["mr", "snli", "mrpc"])
     parser.add_argument("-n", type=int, default=1000)
+    parser.add_argument("--transforms", nargs="+", default=list(TRANSFORMS))
     arguments = parser.parse_args()
     helpers = Helpers(active_profile())
     datasets = [ta_defense.load_dataset(name) for name in arguments.datasets]
     print(f"| transform | {' | '.join(arguments.datasets)} |\n|---{'|---:' * len(datasets)}|")
-    for name, transform in TRANSFORMS.items():
+    for name in arguments.transforms:
+        transform = TRANSFORMS[name]
         if transform.helper in ("masked_model", "translators"):
             continue
         cells = []

@@ -10,12 +10,13 @@ import sys
 from pathlib import Path
 
 import pytest
-from nltk import edit_distance
+from nltk import edit_distance, pos_tag
 
 from ta_defense.data.examples import Dataset, Example
 from ta_defense.transforms.applying import variant_of
 from ta_defense.transforms.catalog import TRANSFORMS
 from ta_defense.transforms.source import Helpers
+from ta_defense.transforms.tagging import tags_of
 from ta_defense.transforms.tasks import Task, task_of
 
 HELPERS = Helpers("portable")
@@ -180,6 +181,12 @@ def test_overlap_puts_the_premise_first_and_merges_what_is_not_entailed():
 )
 def test_the_task_is_read_from_the_label_names(labels, columns, kind):
     assert task_of(Dataset("d", "d", "classification", columns, "y", labels, {}, {})).kind == kind
+
+
+def test_the_quick_tagger_gives_nltks_tags(mr):
+    for row in mr.splits["train"][:200]:
+        words = row.input.split()
+        assert tags_of(words) == [tag for _, tag in pos_tag(words)]
 
 
 def everything(reviews, order):

@@ -22,7 +22,8 @@ def _antonym(lemma: str, part: str) -> str | None:
         # To unwrap is to undo wrapping, not to contradict it.
         if other.name().isalpha() and not (part == "VERB" and other.name() == f"un{lemma}")
     ]
-    return max(opposites, key=lexicon.uses).name() if opposites else None
+    uses = {o.name(): lexicon.uses(o.name(), part, o.synset().offset()) for o in opposites}
+    return max(uses, key=uses.__getitem__, default=None)
 
 
 @lexicon.remembered

@@ -1,5 +1,6 @@
 """What the dictionaries know of English words. Words come and go in lower case."""
 
+from collections import defaultdict
 from functools import cache, lru_cache
 from importlib.resources import files
 from typing import Any
@@ -12,6 +13,7 @@ from ta_defense.resources import use_nltk_data
 
 remembered = lru_cache(2**16)
 _UNSEEN_USES = 0.5
+_SENSE_KINDS = {"1": "NOUN", "2": "VERB", "3": "ADJ", "4": "ADV", "5": "ADJ"}
 WORDNET_PARTS = {"NOUN": "n", "VERB": "v", "ADJ": "a", "ADV": "r"}
 
 
@@ -39,12 +41,6 @@ def wordnet() -> Any:
     use_nltk_data()
     nltk.corpus.wordnet.ensure_loaded()
     return nltk.corpus.wordnet
-
-
-@cache
-def tagger() -> Any:
-    use_nltk_data()
-    return nltk.tag.PerceptronTagger()
 
 
 @cache
@@ -92,21 +88,33 @@ def senses(lemma: str, part: str) -> list[Any]:
 
 
 @cache
-def _sense_counts() -> dict[str, int]:
-    with wordnet().open("cntlist.rev") as file:
-        return {key: int(count) for key, _, count in map(str.split, file.read().splitlines())}
+def _sense_counts() -> dict[tuple[str, str], dict[int, int]]:
+    """How often WordNet's tagged corpus has a lemma, as a part of speech, in each of its synsets.
+
+    From the index of senses, since NLTK would parse every synset to say the same.
+    """
+    counts: defaultdict[tuple[str, str], dict[int, int]] = defaultdict(dict)
+    with wordnet().open("index.sense") as file:
+        for key, offset, _, count in map(str.split, file.read().splitlines()):
+            lemma, _, kind = key.partition("%")
+            if "_" not in lemma:
+                counts[lemma, _SENSE_KINDS[kind[0]]][int(offset)] = int(count)
+    return dict(counts)
 
 
-def uses(sense: Any) -> int:
-    """How often WordNet's tagged corpus has a word in this sense."""
-    return _sense_counts().get(sense.key(), 0)
+def uses(lemma: str, part: str, offset: int) -> int:
+    return _sense_counts().get((lemma, part), {}).get(offset, 0)
 
 
-@remembered
-def usual_senses(lemma: str, part: str, least_share: float) -> list[Any]:
-    """The synsets that account for at least this share of the lemma's uses."""
-    counts = {sense.synset(): uses(sense) + _UNSEEN_USES for sense in senses(lemma, part)}
-    return [sense for sense, count in counts.items() if count >= least_share * sum(counts.values())]
+def usual_senses(lemma: str, part: str, least_share: float) -> list[int]:
+    """The offsets of the synsets that account for at least this share of the lemma's uses."""
+    counts = _sense_counts().get((lemma, part), {})
+    least = least_share * (sum(counts.values()) + _UNSEEN_USES * len(counts))
+    return [offset for offset, count in counts.items() if count + _UNSEEN_USES >= least]
+
+
+def synset_words(part: str, offset: int) -> list[str]:
+    return wordnet().synset_from_pos_and_offset(WORDNET_PARTS[part], offset).lemma_names()
 
 
 def article_for(word: str) -> str:

@@ -19,16 +19,13 @@ _NEAR_SENSE = 0.4
 _SENSE_IN_CONTEXT = 0.25
 
 
-def _is_swappable(word: Word) -> bool:
-    return word.part is not None and not word.in_compound
-
-
 def _swap_among(source: Source, synonyms: Callable[[str, str], Sequence[str]]) -> list[Edit]:
     def propose(word: Word) -> list[Edit]:
-        if not _is_swappable(word):
+        others = synonyms(word.lemma, word.part) if word.part else []
+        if not others or word.in_compound:
             return []
         # A word that the example already uses could stand for something else there.
-        inflected = map(word.inflected, synonyms(word.lemma, word.part or ""))
+        inflected = map(word.inflected, others)
         options = [new for new in inflected if new and new not in source.vocabulary]
         return word.swapped(source.random.choice(options)) if options else []
 
@@ -39,18 +36,21 @@ def _swap_among(source: Source, synonyms: Callable[[str, str], Sequence[str]]) -
 def _synonyms(lemma: str, part: str, least_share: float) -> list[str]:
     """The words that share a sense with the lemma, and a usual one for both."""
     return [
-        other.name()
+        other
         for sense in lexicon.usual_senses(lemma, part, least_share)
-        for other in sense.lemmas()
-        if other.name() != lemma
-        and lexicon.lemmas(other.name()).get(part) == other.name()
-        and sense in lexicon.usual_senses(other.name(), part, least_share)
+        if lemma in (words := lexicon.synset_words(part, sense))  # And not only as a name.
+        for other in words
+        if other != lemma
+        and sense in lexicon.usual_senses(other, part, least_share)
+        and lexicon.lemmas(other).get(part) == other
     ]
 
 
 @lexicon.remembered
 def _nearest(lemma: str, part: str, resources: str) -> list[str]:
     """A vector blurs a word's senses, so "suit" is near "lawsuit". WordNet weeds those out."""
+    if not _synonyms(lemma, part, _NEAR_SENSE):
+        return []
     vectors = shared.synonym_embedding(resources)
     near = WordSwapEmbedding(_NEIGHBOURS, vectors)._get_replacement_words(lemma)
     return [other for other in near if other in _synonyms(lemma, part, _NEAR_SENSE)]
@@ -82,7 +82,6 @@ def in_context(source: Source) -> Iterator[Edit]:
 
 
 def _inflected_synonyms(word: Word, source: Source) -> set[str | None]:
-    synonyms = (
-        _synonyms(word.lemma, word.part or "", _SENSE_IN_CONTEXT) if _is_swappable(word) else ()
-    )
+    swappable = word.part and not word.in_compound
+    synonyms = _synonyms(word.lemma, word.part or "", _SENSE_IN_CONTEXT) if swappable else ()
     return set(map(word.inflected, synonyms)) - source.vocabulary - {None}

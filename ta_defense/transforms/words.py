@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ta_defense.transforms import lexicon
+from ta_defense.transforms.tagging import tags_of
 
 _APOSTROPHE = "['\u2019]"
 # Links, handles, markup and special tokens stay whole. Clitics come apart, as the tagger expects.
@@ -45,7 +46,7 @@ class Text:
 
     @cached_property
     def tags(self) -> list[str]:
-        return [tag for _, tag in lexicon.tagger().tag([word.text for word in self.words])]
+        return tags_of([word.text for word in self.words])
 
     @cached_property
     def is_cased(self) -> bool:
