@@ -19,7 +19,14 @@ _NEAR_SENSE = 0.4
 _SENSE_IN_CONTEXT = 0.25
 
 
+def _claim(word: Word, new: str, claimed: dict[str, str]) -> list[Edit]:
+    """A motorcycle and a bicycle must not both become a bike."""
+    return word.swapped(new) if claimed.setdefault(new, word.lower) == word.lower else []
+
+
 def _swap_among(source: Source, synonyms: Callable[[str, str], Sequence[str]]) -> list[Edit]:
+    claimed: dict[str, str] = {}
+
     def propose(word: Word) -> list[Edit]:
         others = synonyms(word.lemma, word.part) if word.part else []
         if not others or word.in_compound:
@@ -27,7 +34,7 @@ def _swap_among(source: Source, synonyms: Callable[[str, str], Sequence[str]]) -
         # A word that the example already uses could stand for something else there.
         inflected = map(word.inflected, others)
         options = [new for new in inflected if new and new not in source.vocabulary]
-        return word.swapped(source.random.choice(options)) if options else []
+        return _claim(word, source.random.choice(options), claimed) if options else []
 
     return source.spread(0.1, propose)
 
@@ -68,6 +75,7 @@ def in_context(source: Source) -> Iterator[Edit]:
     """BERT's best guess is as often an opposite, so it chooses among WordNet's synonyms."""
     model = shared.masked_model(source.helpers.resources, source.helpers.device)
     mask = model.tokenizer.mask_token
+    claimed: dict[str, str] = {}
     for text in source.texts:
         options = ((word, _inflected_synonyms(word, source)) for word in source.shuffled(text))
         usable = (each for each in options if each[1] and source.allows(each[0].swapped("a")))
@@ -78,7 +86,7 @@ def in_context(source: Source) -> Iterator[Edit]:
         guesses = model.guesses_for_each_mask(masked, _CONTEXT_TOKENS)
         for (word, synonyms), likeliest in zip(chosen, guesses, strict=False):
             if new := next((guess for guess in likeliest[:_GUESSES] if guess in synonyms), None):
-                yield from word.swapped(new)
+                yield from _claim(word, new, claimed)
 
 
 def _inflected_synonyms(word: Word, source: Source) -> set[str | None]:
