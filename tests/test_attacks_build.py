@@ -1,5 +1,7 @@
 """Our attacks against stock TextAttack's classes, given the same resources."""
 
+import pickle
+
 import nltk
 import pytest
 from attacks_support import REVIEW, KeywordVictim
@@ -112,6 +114,15 @@ def test_pwws_proposes_the_stock_words_in_a_fixed_order(monkeypatch):
     monkeypatch.setattr(nltk, "download", lambda _: None)
     expected = sorted(WordSwapWordNet()._get_replacement_words("good"))
     assert ours._get_replacement_words("good") == expected
+
+
+def test_an_attack_survives_the_pickling_of_textattacks_workers():
+    attack = build("textbugger")
+    results = []
+    for each in (attack, pickle.loads(pickle.dumps(attack))):
+        utils.set_seed(0)
+        results.append(each.attack(REVIEW, 1).perturbed_text())
+    assert results[0] == results[1] != REVIEW
 
 
 def test_building_shares_the_helpers_and_leaves_textattack_as_it_was():

@@ -121,7 +121,6 @@ def test_length_grouping_visits_every_row_once_with_less_padding(wrapper, argume
         ]
         expected = sorted(row["text"] for row, _ in trainer.train_dataset[:])
         assert sorted(text for batch in batches for text in batch) == expected
-        padding[grouped] = sum(
-            max(map(len, batch)) - len(text) for batch in batches for text in batch
-        )
+        masks = [wrapper.tokenizer(batch, padding=True)["attention_mask"] for batch in batches]
+        padding[grouped] = sum(row.count(0) for mask in masks for row in mask)
     assert padding[True] < padding[False] / 3
