@@ -2,7 +2,8 @@
 
 Every row attacks the same seeded test sentences with the same seeds and resources, and queries are
 counted as TextAttack counts them. Stock pads each query to 512 tokens, so it gets a few sentences
-only. Stock and hand-tuned use TextAttack's own masked-word swap and an encoder without a cache.
+only. Stock and hand-tuned use TextAttack's own masked-word swap and an encoder without a cache,
+both on our helper models' quicker layers, so the gains under those attacks are understated.
 "Model alone" is our model path on the same texts, all known beforehand. Run it on an idle machine.
 """
 
@@ -21,7 +22,7 @@ from textattack.transformations import WordSwapMaskedLM
 from ta_defense import build_attack, load_dataset
 from ta_defense.attacks import MAIN_ATTACKS, assembly, attack_title, is_substitute
 from ta_defense.data.examples import Example
-from ta_defense.data.labels import relabelled
+from ta_defense.data.label_matching import relabelled
 from ta_defense.data.splits import shuffled
 from ta_defense.environment import hardware
 from ta_defense.evaluation.engine import Attacks, attack_examples

@@ -64,7 +64,7 @@ def main() -> None:
             )
             audit, attacked = row["audit"], round(row["clean_accuracy"] * row["n"])
             if row["errors"] or audit["errors"]:
-                raise SystemExit(f"There are errors in {row['record']}l.")
+                raise SystemExit(f"There are errors in the log beside {row['record']}.")
             cells = [
                 f"{attack} | `{FAKES[name]}`",
                 f"{100 * row['accuracy_under_attack']:.1f} | {100 * row['audited_accuracy']:.1f}",

@@ -14,6 +14,15 @@ class InputError(TaDefenseError, ValueError):
     """Bad usage or input, or a missing resource. The command line exits 2."""
 
 
+def described(error: Exception) -> str:
+    return f"{type(error).__name__}: {error}"
+
+
+def first_line(error: Exception) -> str:
+    """Libraries go on for paragraphs."""
+    return str(error).strip().partition("\n")[0]
+
+
 def suggest(name: str, choices: Iterable[str]) -> str:
     """A sentence or two that point from a mistyped name to the valid ones."""
     known = list(choices)

@@ -56,13 +56,15 @@ class Recipe(_Settings):
     weight_decay: float = Field(ge=0)
     max_length: int = Field(ge=8)
     group_by_length: bool
+    mixed_precision: bool = False
     train_rows: int | None = Field(default=None, ge=2)
     word_model: WordModelSettings = WordModelSettings()
     pair_model: PairModelSettings | None = None
     defenses: dict[str, dict[str, Any]] = {}
 
     def to_yaml(self) -> str:
-        settings = self.model_dump(mode="json", exclude=None if self.pair_model else {"pair_model"})
+        unused = {name for name in ("pair_model", "mixed_precision") if not getattr(self, name)}
+        settings = self.model_dump(mode="json", exclude=unused)
         return yaml.safe_dump(settings, sort_keys=False, allow_unicode=True)
 
 

@@ -123,7 +123,7 @@ def _path_of(name: str) -> Path:
 
 def _read(path: Path) -> Layer:
     layer = read_yaml(path, "recipe")
-    check_version(layer.get("format_version", FORMAT_VERSION), FORMAT_VERSION, path)
+    check_version(layer.get("format_version"), FORMAT_VERSION, path)
     _check_nesting(layer, path)
     for model, particular in layer.get("for_models", {}).items():
         _check_nesting(particular, path)

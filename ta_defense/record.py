@@ -2,15 +2,18 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Final, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from ta_defense.files import write_whole
 from ta_defense.formats import read_stored
 
-FORMAT_VERSION = 3
+FORMAT_VERSION: Final = 4
 RESULTS = Path("results")
 CHALLENGE = "challenge"
+# How two notes on a model begin. Stored runs hold them, and tables find their marks by them.
+SUBSTITUTE_VECTORS, TRAINED_ON_PART = "its word vectors", "trained on"
 
 Verdict = Literal["misclassified", "broken", "survived", "error"]
 STAGES = {"m": "margin", "b": "blind", "r": "random"}
@@ -107,6 +110,9 @@ class Transformed(_Stored):
     ids: list[int]
     """The sampled rows, which begin with those that attacks get."""
     clean_accuracy: float | None = Field(ge=0, le=1)
+    clean_scores: dict[str, float] = {}
+    clean_outcomes: str = Field(default="", pattern="^[hw]*$")
+    """Whether each row was right or wrong as it stood. Empty in regression."""
     results: list[TransformResult]
 
 
@@ -128,6 +134,14 @@ class ModelInfo(_Stored):
     only_predicts: str | None = None
     """The one class that it gave to rows of several."""
 
+    @property
+    def has_substitute_vectors(self) -> bool:
+        return any(note.startswith(SUBSTITUTE_VECTORS) for note in self.notes)
+
+    @property
+    def trained_on_a_subset(self) -> bool:
+        return any(note.startswith(TRAINED_ON_PART) for note in self.notes)
+
 
 class SampleInfo(_Stored):
     dataset: str
@@ -144,8 +158,15 @@ class SampleInfo(_Stored):
     only_label: str | None = None
 
 
+class Origin(_Stored):
+    """The cell of a suite for which `bench` made a record."""
+
+    suite: str
+    cell: str
+
+
 class Record(_Stored):
-    format_version: Literal[1, 2, 3]
+    format_version: Literal[1, 2, 3, 4]
     created: str
     model: ModelInfo
     sample: SampleInfo
@@ -157,23 +178,24 @@ class Record(_Stored):
     hardware: str
     attacks: list[AttackResult]
     transformed: Transformed | None = None
+    origin: Origin | None = None
 
     @property
     def transforms(self) -> list[TransformResult]:
         return self.transformed.results if self.transformed else []
 
     @model_validator(mode="after")
-    def _every_list_has_every_row(self) -> Self:
+    def _is_consistent(self) -> Self:
         sample = self.sample
         lists: list[Sequence[Any]] = [sample.classes or sample.ids]
         for result in self.attacks:
             lists += [result.verdicts, result.queries, result.words_changed]
             lists += [result.audit.verdicts, result.audit.queries] if result.audit else []
         transformed = len(self.transformed.ids) if self.transformed else 0
+        letters = [result.outcomes for result in self.transforms if sample.split != CHALLENGE]
+        letters += [self.transformed.clean_outcomes] if self.transformed else []
         if any(len(each) != len(sample.ids) for each in lists) or any(
-            len(result.outcomes) not in (0, transformed)
-            for result in self.transforms
-            if sample.split != CHALLENGE
+            len(each) not in (0, transformed) for each in letters
         ):
             raise ValueError("its results and its sample have different numbers of rows")
         if not self.attacks and not self.transformed:
@@ -188,3 +210,7 @@ class Record(_Stored):
 
 def read_record(path: Path) -> Record:
     return read_stored(path, Record, FORMAT_VERSION, "result record")
+
+
+def write_record(path: Path, record: Record) -> None:
+    write_whole(path, record.model_dump_json() + "\n")

@@ -17,11 +17,12 @@ T = TypeVar("T")
 Compute = Callable[[list[Any]], Any]
 
 
-def _random_state() -> tuple[Any, Any]:
+def random_state() -> tuple[Any, Any]:
+    """Of the two global generators that TextAttack draws from."""
     return random.getstate(), np.random.get_state()
 
 
-def _set_random_state(state: tuple[Any, Any]) -> None:
+def set_random_state(state: tuple[Any, Any]) -> None:
     random.setstate(state[0])
     np.random.set_state(state[1])
 
@@ -31,14 +32,14 @@ class _Task(greenlet):
 
     def __init__(self, work: Callable[[], Any]) -> None:
         super().__init__(lambda _: work())
-        self.state = _random_state()
+        self.state = random_state()
         self.yielded: Any = None
         """A function and its inputs while it waits, and its result once it has ended."""
 
     def advance(self, reply: Any = None) -> None:
-        _set_random_state(self.state)
+        set_random_state(self.state)
         self.yielded = self.throw(reply) if isinstance(reply, Exception) else self.switch(reply)
-        self.state = _random_state()
+        self.state = random_state()
 
 
 def gathered(compute: Compute, inputs: Sequence[Any]) -> Any:
@@ -55,7 +56,7 @@ def gathered(compute: Compute, inputs: Sequence[Any]) -> Any:
 def interleaved(works: Iterable[Callable[[], T]], in_flight: int) -> Iterator[T]:
     """What each of `works` returns, in the order in which they end."""
     waiting: list[_Task] = []
-    unstarted, callers_state = iter(works), _random_state()
+    unstarted, callers_state = iter(works), random_state()
     try:
         while True:
             if fresh := [_Task(work) for work in islice(unstarted, in_flight - len(waiting))]:
@@ -73,7 +74,7 @@ def interleaved(works: Iterable[Callable[[], T]], in_flight: int) -> Iterator[T]
     finally:
         for task in waiting:
             task.throw()
-        _set_random_state(callers_state)
+        set_random_state(callers_state)
 
 
 def _serve(waiting: list[_Task]) -> list[tuple[_Task, Any]]:

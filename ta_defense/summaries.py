@@ -66,7 +66,8 @@ def summary(record: Record, result: AttackResult | TransformResult) -> Summary:
 
 def is_void(row: Summary) -> bool:
     """Whether every example that was attacked raised an error."""
-    none_attacked = "audit" in row and row["attack_success_rate"] is None
+    is_attack = "audit" in row
+    none_attacked = is_attack and row["attack_success_rate"] is None
     return row["errors"] > 0 and (none_attacked or row["errors"] == row["n"])
 
 

@@ -46,6 +46,7 @@ def write_record(name, verdicts, *, ids=None, resources="portable", threshold=0.
         "precision": "fp32",
         "versions": {},
         "hardware": "cpu",
+        "origin": model.pop("origin", None),
         "attacks": attacks,
         "transformed": {"ids": ids, "clean_accuracy": 1, "results": [typos]}
         if model.get("training_seconds")

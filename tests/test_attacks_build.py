@@ -1,6 +1,8 @@
 """Our attacks against stock TextAttack's classes, given the same resources."""
 
 import pickle
+from itertools import compress
+from types import SimpleNamespace
 
 import nltk
 import pytest
@@ -61,6 +63,23 @@ def test_the_sentence_check_decides_as_the_stock_one_does(name, metric, window):
     assert decisions[0][0] == decisions[1][0]
     assert decisions[0][1] == pytest.approx(decisions[1][1], abs=1e-4)
     assert 0 < len(decisions[0][0]) < len(candidates)
+
+
+@pytest.mark.parametrize("name", ["bae", "textbugger"])
+def test_a_rough_first_look_lets_the_same_texts_by(name):
+    check = build(name).constraints[-1]
+    # Without bfloat16 instructions, an error of the same size.
+    blurred = SimpleNamespace(encode=lambda sentences: exact.encode(sentences).round(2))
+    exact, rough = check.model, shared.rough_sentence_encoder("portable", "cpu") or blurred
+    original = AttackedText("a friend of mine said that it is a film about that and so on")
+    candidates = [original.replace_word_at_index(9, w) for w in ["movie", "tax", "volcano", "flim"]]
+    scores = check._score_list(original, candidates)
+    for threshold in [*(scores - 1e-5), *(scores + 1e-5)]:
+        check.threshold, check.rough = threshold, rough
+        kept = check._check_constraint_many(candidates, original)
+        assert texts(kept) == texts(compress(candidates, scores >= threshold))
+    check.threshold = 0
+    assert 0 < (check._score_list(original, candidates) - scores).abs().max() < 0.01
 
 
 def test_short_texts_are_not_encoded():

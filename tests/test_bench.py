@@ -1,6 +1,7 @@
 """`bench` and `setup --suite`."""
 
 import json
+import shlex
 from pathlib import Path
 
 import pytest
@@ -39,7 +40,7 @@ def test_a_suite_goes_past_a_failed_cell_and_skips_what_is_done(cli, easy_file, 
     }
     assert "alpha: 0.1" in next(Path("runs/s").glob("gentle*/recipe.yaml")).read_text()
 
-    monkeypatch.setattr("ta_defense.api.bench.train", lambda *_, **__: pytest.fail())
+    monkeypatch.setattr("ta_defense.api.cell_work.train", lambda *_, **__: pytest.fail())
     next(Path("results/s").glob("gentle*.json")).unlink()
     again = cli("bench", "s.yaml", "--shard", "2/2")
     assert again.exit_code == 0 and statuses(again) == ["already done", "done"]
@@ -47,6 +48,25 @@ def test_a_suite_goes_past_a_failed_cell_and_skips_what_is_done(cli, easy_file, 
     stored = next(Path("runs/s").glob("normal*/recipe.yaml"))
     stored.write_text(stored.read_text().replace("batch_size: 32", "batch_size: 8"))
     assert "other settings" in cli("bench", "s.yaml", "--shard", "2/4").stdout
+
+
+def test_a_rows_command_makes_the_same_figures_from_nothing(cli, easy_file):
+    Path("my suite.yaml").write_text(SUITE.format(datasets=easy_file).replace("[0]", "[0, 1]"))
+    ta_defense.bench("my suite.yaml", runs="first/runs", out="first/records")
+    first = json.loads(ta_defense.rank("first/records", "json"))
+    (command,) = {row["command"] for row in first if row["recipe"] == "gentle"}
+    assert f"`{command}`" in ta_defense.rank("first/records", "md")
+    assert statuses(cli(*shlex.split(command)[1:])) == ["done"] * 2
+
+    def weights_and_verdicts(folder):
+        records = [json.loads(file.read_text()) for file in sorted(folder.rglob("gentle*.json"))]
+        return [
+            (r["model"]["fingerprint"], [(a["verdicts"], a["queries"]) for a in r["attacks"]])
+            for r in records
+        ]
+
+    again = weights_and_verdicts(Path("results"))
+    assert len(again) == 4 and again == weights_and_verdicts(Path("first/records"))
 
 
 def test_shards_share_out_every_cell_once(cli):
@@ -71,6 +91,7 @@ def test_shipped_suites_pass_a_dry_run(cli, name):
         ("recipes: normal\nattacks: pws", [], "Did you mean pwws"),
         ("recipes: siwcon\nsettings: {alpha: -1}", [], "alpha"),
         ("models: lstm", [], "names no recipes"),
+        ("recipes: normal", ["--only", "siwcon*"], "No cell is named siwcon*"),
         ("recipes: normal", ["--shard", "0/2"], "I/N"),
         (f"recipes: {['normal'] * 200}\nseeds: {list(range(200))}", [], "limit is 10,000"),
     ],

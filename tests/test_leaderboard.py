@@ -97,6 +97,28 @@ def test_a_gain_that_stands_alone_is_a_tie_among_many_comparisons(cli):
     assert comparison()["verdict"] == "tie"
 
 
+def test_a_row_shows_its_command_and_what_stood_in(cli):
+    notes = ["its word vectors (x) are a substitute for GloVe", "trained on 5 of 9 rows"]
+    origin = {"suite": "a`b|c.yaml", "cell": "siwcon-lstm-mr-seed0"}
+    write_record("one", {"pwws": "SSBB"}, recipe="siwcon", base="lstm", notes=notes, origin=origin)
+    write_record("two", {"pwws": "SBBB"})
+    command = "ta-defense bench 'a`b|c.yaml' --only siwcon-lstm-mr-seed0"
+    assert f"substitute vectors subset of train {command} ─" in words(rank())
+    assert [row["command"] for row in rows_of(cli)] == [command, None]
+    assert r"| ta-defense bench 'a\`b\|c.yaml' --only" in rank(format="md")
+    assert rank().count("substitute vectors") == 1
+
+
+def test_clean_accuracy_is_compared_where_only_transforms_ran(cli):
+    for recipe, letters in {"normal": "h" * 5 + "w" * 15, "dpm": "h" * 15 + "w" * 5}.items():
+        path = write_record(recipe, {"pwws": "B" * 20}, recipe=recipe, training_seconds=1)
+        record = json.loads(path.read_text()) | {"attacks": []}
+        record["transformed"] |= {"clean_accuracy": letters.count("h") / 20}
+        record["transformed"] |= {"clean_outcomes": letters}
+        path.write_text(json.dumps(record))
+    assert "against baseline +50.0" in words(rank())
+
+
 def test_names_stay_text(cli):
     write_record(HOSTILE, {"pwws": "SBBB"}, label="@SUM(A1)")
     assert "[red]a|b<script>\\x1b[2J" in cli("leaderboard").stdout

@@ -67,6 +67,39 @@ def test_a_defense_changes_what_is_learnt_and_it_still_learns(wrapper, arguments
     assert (logits_of(wrapper, texts) - logits_of(plain, texts)).abs().max() > 0.05
 
 
+def test_mixed_precision_gives_nearly_the_float32_gradient(wrapper, arguments, texts, monkeypatch):
+    monkeypatch.setattr("ta_defense.training.trainer.fast_bfloat16", lambda _: True)
+    batch = (texts, torch.arange(len(texts)) % 2, torch.zeros(len(texts), dtype=torch.bool))
+
+    def gradient(**options):
+        trainer = DefenseTrainer(wrapper, defenses=[SIWCon()], **arguments(), **options)
+        torch.manual_seed(0)
+        loss, *_ = trainer.training_step(wrapper.model, wrapper.tokenizer, batch)
+        assert loss.dtype == torch.float32
+        gradients = torch.autograd.grad(loss, list(wrapper.model.parameters()))
+        return torch.cat([each.flatten() for each in gradients])
+
+    exact, mixed = gradient(), gradient(mixed_precision=True)
+    assert 1e-4 < (mixed - exact).norm() / exact.norm() < 0.1
+    assert torch.equal(gradient(), exact)
+
+
+def test_freelb_climbs_under_one_dropout_mask(wrapper, arguments, texts):
+    for layer in wrapper.model.train().modules():
+        if isinstance(layer, torch.nn.Dropout):
+            layer.p = 0.5
+    batch = (texts, torch.arange(len(texts)) % 2, torch.zeros(len(texts), dtype=torch.bool))
+
+    def loss_and_next_draw(*defenses):
+        trainer = DefenseTrainer(wrapper, defenses=defenses, **arguments())
+        torch.manual_seed(0)
+        loss, *_ = trainer.training_step(wrapper.model, wrapper.tokenizer, batch)
+        return loss.item(), torch.rand(1).item()
+
+    standing_still = ta_defense.FreeLB(step_size=1e-9)
+    assert loss_and_next_draw(standing_still) == pytest.approx(loss_and_next_draw(), abs=1e-6)
+
+
 def test_it_ends_on_the_best_epoch_not_the_last(wrapper, arguments):
     class Sabotage(ta_defense.Defense):
         def loss(self, step, loss):

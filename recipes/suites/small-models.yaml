@@ -7,3 +7,5 @@ seeds: [0, 1, 2]
 evaluations:
   - {attacks: deepwordbug, n: 600}
   - {attacks: all, n: 200}
+  # One cheap transform of every row, for the clean accuracy on them all.
+  - {attacks: typos, n: 10000}

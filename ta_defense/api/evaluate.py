@@ -80,7 +80,8 @@ def evaluate(
     names, transform_names = resolve_attacks(asked) if asked is not None else ([], [])
     check_task_options(perturb, score_shift)
     check_translators(translators)
-    check_options(precision, n, workers, ray, query_budget, max_words_changed, threshold)
+    _check_options(precision, n, query_budget, max_words_changed, threshold)
+    check_workers(workers, ray)
     if challenge == "":
         raise InputError("--challenge is empty. Give it a file or a folder.")
     profile = active_profile(resources)
@@ -106,8 +107,17 @@ def evaluate(
     from ta_defense.transforms.source import Helpers
 
     where, folder = pick_device(device), Path(out)
-    bounds = query_budget, max_words_changed
-    plan = Attacks(names, profile, where, perturb, score_shift, audit and bool(names), *bounds)
+    plan = Attacks(
+        names,
+        profile,
+        where,
+        perturb,
+        score_shift,
+        audit=audit and bool(names),
+        query_budget=query_budget,
+        max_words_changed=max_words_changed,
+        rough_checks=precision == "auto",
+    )
     transforms = Transforms(transform_names, Helpers(profile, str(where), tuple(translators)))
     if precision == "auto" and not names:  # Transforms only ask for verdicts.
         precision = "packed"
@@ -132,18 +142,16 @@ def evaluate(
     ]
 
 
-def check_options(
+def _check_options(
     precision: str,
     n: int | None,
-    workers: int | None,
-    ray: str | None,
     query_budget: int | None,
     max_words_changed: float | None,
     threshold: float | None,
 ) -> None:
     if precision not in PRECISIONS:
         raise unknown("precision", precision, PRECISIONS)
-    counts = {"The sample size, -n,": n, "--workers": workers, "--query-budget": query_budget}
+    counts = {"The sample size, -n,": n, "--query-budget": query_budget}
     for option, count in counts.items():
         if count is not None and count < 1:
             raise InputError(f"{option} must be at least 1.")
@@ -151,5 +159,10 @@ def check_options(
         raise InputError("--max-words-changed is a share above 0 and up to 1, such as 0.2.")
     if threshold is not None and not 0 < threshold < 1:
         raise InputError("--threshold is a probability between 0 and 1, such as 0.8.")
+
+
+def check_workers(workers: int | None, ray: str | None) -> None:
+    if workers is not None and workers < 1:
+        raise InputError("--workers must be at least 1.")
     if ray and not find_spec("ray"):
         raise InputError("--ray needs Ray: pip install 'ta-defense[ray]'")

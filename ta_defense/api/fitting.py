@@ -12,13 +12,20 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from ta_defense.api.run_files import write_textattack_files
 from ta_defense.data.examples import Dataset, Example
+from ta_defense.data.label_matching import relabelled
 from ta_defense.data.label_order import check_label_order
-from ta_defense.data.labels import relabelled
 from ta_defense.data.splits import Partition, shuffled, stratified
 from ta_defense.defenses.base import Defense
 from ta_defense.environment import versions
 from ta_defense.inference.predictor import Predictor
-from ta_defense.inference.run_folder import RUN_FILE, Run, TrainingData, is_run, read_run
+from ta_defense.inference.run_folder import (
+    RECIPE_FILE,
+    RUN_FILE,
+    Run,
+    TrainingData,
+    is_run,
+    read_run,
+)
 from ta_defense.models.building import from_checkpoint, new_pair_model, new_word_model
 from ta_defense.models.interface import count_truncated, labels_of, token_limit
 from ta_defense.models.masking import MASKING, masking_of
@@ -26,6 +33,7 @@ from ta_defense.models.pair_model import PairModel
 from ta_defense.models.word_models import WordModel
 from ta_defense.progress import say
 from ta_defense.recipe import Recipe
+from ta_defense.record import SUBSTITUTE_VECTORS, TRAINED_ON_PART
 from ta_defense.resources import WordVectors
 from ta_defense.training.checkpoints import CheckpointFile
 from ta_defense.training.metrics import describe, score_outputs
@@ -121,7 +129,7 @@ def fit(plan: Plan, folder: Path, device: torch.device, checkpoint: Path, resume
     model.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     write_textattack_files(folder)
-    (folder / "recipe.yaml").write_text(resolved.to_yaml(), encoding="utf-8")
+    (folder / RECIPE_FILE).write_text(resolved.to_yaml(), encoding="utf-8")
     (folder / RUN_FILE).write_text(run.model_dump_json(indent=1), encoding="utf-8")
 
 
@@ -164,11 +172,11 @@ def _notes(plan: Plan, used: int, available: int) -> list[str]:
     if isinstance(plan.start, Path):
         notes += read_run(plan.start).notes if is_run(plan.start) else []
     elif plan.start.substitute:
-        notes.append(f"its word vectors ({plan.start.name}) are a substitute for GloVe")
+        notes.append(f"{SUBSTITUTE_VECTORS} ({plan.start.name}) are a substitute for GloVe")
     if subset := plan.data.subsets.get("train"):
-        notes.append(f"trained on a subset of {plan.data.name} ({subset})")
+        notes.append(f"{TRAINED_ON_PART} a subset of {plan.data.name} ({subset})")
     if used < available:
-        notes.append(f"trained on {used:,} of {available:,} rows")
+        notes.append(f"{TRAINED_ON_PART} {used:,} of {available:,} rows")
     return notes
 
 
@@ -207,4 +215,5 @@ def _trainer(
         group_by_length=recipe.group_by_length,
         schedule=recipe.schedule,
         head_learning_rate=recipe.head_learning_rate,
+        mixed_precision=recipe.mixed_precision,
     )

@@ -25,7 +25,12 @@ class DefenseTrainer(trainer.DefenseTrainer):
             rows = range(len(self.train_dataset))
             shift = default_score_shift([self.train_dataset[row][1] for row in rows])
         plan = Attacks(
-            [name], active_profile(self._resources), self.device, "second", shift, False, budget
+            [name],
+            active_profile(self._resources),
+            self.device,
+            "second",
+            shift,
+            query_budget=budget,
         )
         running = attack_examples(plan, name, victim, examples, seed)
         outcomes = list(track(running, len(examples), attack_title(name)))

@@ -3,7 +3,6 @@
 from ta_defense.attacks.build import build_attack
 from ta_defense.attacks.catalog import (
     MAIN_ATTACKS,
-    AttackInfo,
     attack_title,
     describe_attacks,
     require_attacks,
@@ -13,7 +12,6 @@ from ta_defense.attacks.settings import attack_settings, is_substitute
 
 __all__ = [
     "MAIN_ATTACKS",
-    "AttackInfo",
     "attack_settings",
     "attack_title",
     "build_attack",

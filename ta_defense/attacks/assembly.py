@@ -7,26 +7,24 @@ from typing import Any
 
 from textattack import Attack, attack_recipes
 from textattack.models.wrappers import ModelWrapper
-from textattack.shared import utils, validators
+from textattack.shared import utils
 
 from ta_defense.attacks.homoglyph_swap import PackagedWordSwapHomoglyphSwap
 from ta_defense.attacks.masked_swap import FastWordSwapMaskedLM
-from ta_defense.attacks.recipes import Recipe
+from ta_defense.attacks.recipes import AttackRecipe
 from ta_defense.attacks.sentence_check import SentenceCheck
 from ta_defense.attacks.synonym_swap import OfflineWordSwapWordNet
+from ta_defense.attacks.validating import any_model_class
 from ta_defense.patching import replaced
 from ta_defense.wrappers import shared
 
 
-def assemble(recipe: Recipe, model_wrapper: ModelWrapper, profile: str) -> Attack:
+def assemble(recipe: AttackRecipe, model_wrapper: ModelWrapper, profile: str) -> Attack:
     recipe_class = getattr(attack_recipes, recipe.class_name)
     module = sys.modules[recipe_class.__module__]
     device = str(utils.device)
     # Recipes take no arguments for their parts, so the names that they call are swapped.
-    swaps: list[tuple[object, str, object]] = [
-        # All it does is warn about model classes that TextAttack does not ship.
-        (validators, "validate_model_goal_function_compatibility", lambda *_: None)
-    ]
+    swaps: list[tuple[object, str, object]] = []
     if recipe.synonym_vectors:
         loaded = {"textattack_counterfitted_GLOVE_embedding": shared.synonym_embedding(profile)}
         swaps.append((utils, "GLOBAL_OBJECTS", loaded))
@@ -40,14 +38,14 @@ def assemble(recipe: Recipe, model_wrapper: ModelWrapper, profile: str) -> Attac
     if recipe.sentence_threshold is not None:
         check = partial(_sentence_check, recipe, profile, device)
         swaps.append((module, "UniversalSentenceEncoder", check))
-    with ExitStack() as stack:
+    with any_model_class(), ExitStack() as stack:
         for owner, name, value in swaps:
             stack.enter_context(replaced(owner, name, value))
         return recipe_class.build(model_wrapper)
 
 
 def _sentence_check(
-    recipe: Recipe, profile: str, device: str, metric: str = "angular", **settings: Any
+    recipe: AttackRecipe, profile: str, device: str, metric: str = "angular", **settings: Any
 ) -> SentenceCheck:
     """Takes `UniversalSentenceEncoder`'s arguments, and shares its default metric."""
     if profile == "portable":

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ta_defense.attacks.recipes import RECIPES, Recipe
+from ta_defense.attacks.recipes import RECIPES, AttackRecipe
 from ta_defense.errors import InputError, unknown
 from ta_defense.resources import active_profile
 from ta_defense.resources.profiles import REFERENCE_EXTRA, has_reference_extra
@@ -20,9 +20,9 @@ class AttackInfo:
     lacks: str | None
 
 
-def find_recipe(name: str) -> Recipe:
+def find_recipe(name: str) -> AttackRecipe:
     if name.lower() not in RECIPES:
-        raise unknown("attack", name, ["all", *RECIPES])
+        raise unknown("attack", name, RECIPES)
     return RECIPES[name.lower()]
 
 
@@ -75,7 +75,7 @@ def describe_attacks() -> list[AttackInfo]:
     ]
 
 
-def _lacks(recipe: Recipe, profile: str | None) -> str | None:
+def _lacks(recipe: AttackRecipe, profile: str | None) -> str | None:
     if recipe.lacks:
         return recipe.lacks
     if profile is None:

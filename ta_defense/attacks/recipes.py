@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Recipe:
+class AttackRecipe:
     title: str
     class_name: str
     summary: str
@@ -21,10 +21,10 @@ class Recipe:
 
 
 RECIPES = {
-    "deepwordbug": Recipe(
+    "deepwordbug": AttackRecipe(
         "DeepWordBug", "DeepWordBugGao2018", "Typos in the most important words."
     ),
-    "textfooler": Recipe(
+    "textfooler": AttackRecipe(
         "TextFooler",
         "TextFoolerJin2019",
         "Near neighbours in synonym vectors, checked for part of speech and sentence meaning.",
@@ -32,7 +32,7 @@ RECIPES = {
         sentence_threshold=0.840845057,
         portable_threshold=0.805,
     ),
-    "bae": Recipe(
+    "bae": AttackRecipe(
         "BAE",
         "BAEGarg2019",
         "Words that BERT proposes in context, checked for part of speech and sentence meaning.",
@@ -40,7 +40,7 @@ RECIPES = {
         sentence_threshold=0.936338023,
         portable_threshold=0.905,
     ),
-    "textbugger": Recipe(
+    "textbugger": AttackRecipe(
         "TextBugger",
         "TextBuggerLi2018",
         "Typos, look-alike characters and synonyms, checked for sentence meaning.",
@@ -49,15 +49,17 @@ RECIPES = {
         sentence_threshold=0.8,
         portable_threshold=0.755,
     ),
-    "pwws": Recipe(
+    "pwws": AttackRecipe(
         "PWWS", "PWWSRen2019", "WordNet synonyms, ordered by weighted saliency.", wordnet=True
     ),
-    "pruthi": Recipe("Pruthi", "Pruthi2019", "The worst single keyboard slip in one word."),
-    "iga": Recipe(
+    "pruthi": AttackRecipe("Pruthi", "Pruthi2019", "The worst single keyboard slip in one word."),
+    "iga": AttackRecipe(
         "IGA", "IGAWang2019", "A genetic search over synonym vectors.", synonym_vectors=True
     ),
-    "leap": Recipe("LEAP", "LEAP2023", "A particle swarm over WordNet synonyms.", wordnet=True),
-    "bert-attack": Recipe(
+    "leap": AttackRecipe(
+        "LEAP", "LEAP2023", "A particle swarm over WordNet synonyms.", wordnet=True
+    ),
+    "bert-attack": AttackRecipe(
         "BERT-Attack",
         "BERTAttackLi2020",
         "Word pieces that BERT proposes. Very slow on words of many pieces.",
@@ -65,49 +67,49 @@ RECIPES = {
         sentence_threshold=0.2,
         portable_threshold=-0.105,
     ),
-    "a2t": Recipe(
+    "a2t": AttackRecipe(
         "A2T",
         "A2TYoo2021",
         "Synonyms, ordered by gradient.",
         lacks="sentence-transformers and its model stsb-distilbert-base",
     ),
-    "alzantot": Recipe(
+    "alzantot": AttackRecipe(
         "Alzantot",
         "GeneticAlgorithmAlzantot2018",
         "A genetic search over synonyms, checked by a language model.",
         lacks="Google's One Billion Word language model",
     ),
-    "faster-alzantot": Recipe(
+    "faster-alzantot": AttackRecipe(
         "Faster Alzantot",
         "FasterGeneticAlgorithmJia2019",
         "Alzantot's search with a smaller language model.",
         lacks="the Learning to Write language model",
     ),
-    "checklist": Recipe(
+    "checklist": AttackRecipe(
         "CheckList",
         "CheckList2020",
         "Changed names, places, numbers and contractions.",
         lacks="flair's named-entity model",
     ),
-    "clare": Recipe(
+    "clare": AttackRecipe(
         "CLARE",
         "CLARE2020",
         "Words replaced, inserted and merged by a masked model.",
         lacks="distilroberta-base and flair's part-of-speech model",
     ),
-    "hotflip": Recipe(
+    "hotflip": AttackRecipe(
         "HotFlip",
         "HotFlipEbrahimi2017",
         "Word swaps chosen by gradient.",
         lacks="support for any model but TextAttack's own LSTM",
     ),
-    "kuleshov": Recipe(
+    "kuleshov": AttackRecipe(
         "Kuleshov",
         "Kuleshov2017",
         "Synonyms, checked by thought vectors and a language model.",
         lacks="GPT-2",
     ),
-    "pso": Recipe(
+    "pso": AttackRecipe(
         "PSO",
         "PSOZang2020",
         "A particle swarm over HowNet synonyms.",

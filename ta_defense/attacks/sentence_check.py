@@ -7,13 +7,19 @@ import torch
 from textattack.constraints.semantics.sentence_encoders import SentenceEncoder
 from textattack.shared import AttackedText
 
+from ta_defense.patching import replaced
 from ta_defense.resources.sentence_encoder import Encoder
+
+# Over three times the largest error seen in bfloat16, over 1,400 similarities near the thresholds.
+_DOUBTFUL_DISTANCE = 0.01
 
 
 class SentenceCheck(SentenceEncoder):
     def __init__(self, encoder: Encoder, **settings: Any) -> None:
         super().__init__(**settings)
         self.model = encoder
+        self.rough: Encoder | None = None
+        """A quicker copy. It scores every text, and leaves those near the threshold to `model`."""
 
     def encode(self, sentences: list[str]) -> np.ndarray:
         return self.model.encode(sentences)
@@ -28,5 +34,10 @@ class SentenceCheck(SentenceEncoder):
             if not (self.skip_text_shorter_than_window and len(text.words) < self.window_size)
         ]
         scores = torch.ones(len(transformed_texts))
+        if self.rough:
+            with replaced(self, "model", self.rough):
+                rough = super()._score_list(starting_text, [transformed_texts[i] for i in scored])
+            scores[scored] = rough
+            scored = [i for i in scored if not abs(scores[i] - self.threshold) > _DOUBTFUL_DISTANCE]
         scores[scored] = super()._score_list(starting_text, [transformed_texts[i] for i in scored])
         return scores

@@ -1,7 +1,7 @@
 """What a result record says about an attack, so that like is compared with like."""
 
 from ta_defense.attacks.catalog import find_recipe
-from ta_defense.resources.profiles import SYNONYM_VECTORS, check_profile
+from ta_defense.resources.profiles import MASKED_MODEL, SYNONYM_VECTORS, check_profile
 
 _SENTENCE_ENCODERS = {"portable": "all-MiniLM-L6-v2", "reference": "Universal Sentence Encoder"}
 
@@ -22,7 +22,7 @@ def attack_settings(name: str, profile: str) -> dict[str, str | float]:
     if recipe.wordnet:
         settings["synonyms"] = "WordNet 3.0"
     if recipe.masked_model:
-        settings["masked_model"] = "bert-base-uncased"
+        settings["masked_model"] = MASKED_MODEL
     threshold = recipe.portable_threshold if portable else recipe.sentence_threshold
     if threshold is not None:
         settings["sentence_encoder"] = _SENTENCE_ENCODERS[profile]

@@ -8,9 +8,9 @@ from textattack.constraints import PreTransformationConstraint
 from textattack.constraints.pre_transformation import InputColumnModification
 from textattack.goal_function_results import GoalFunctionResult
 from textattack.goal_functions import GoalFunction
-from textattack.shared import AttackedText, utils, validators
+from textattack.shared import AttackedText, utils
 
-from ta_defense.patching import replaced
+from ta_defense.attacks.validating import any_model_class
 
 
 class OneSideOnly(PreTransformationConstraint):
@@ -44,7 +44,7 @@ class ScoreShift(GoalFunction):
     """Met when a regression model's score has moved more than `shift` from its clean value."""
 
     def __init__(self, model_wrapper: Any, shift: float) -> None:
-        with replaced(validators, "validate_model_goal_function_compatibility", lambda *_: None):
+        with any_model_class():
             super().__init__(model_wrapper)
         self.shift = shift
 

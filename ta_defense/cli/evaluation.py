@@ -84,7 +84,7 @@ def evaluate(as_json: bool, no_audit: bool, fail_under: float | None, **argument
         if is_void(row):
             raise TaDefenseError(
                 f"{row['attack']} raised an error on every example of {row['model']}, so its "
-                f"figures mean nothing. The errors are in {row['record']}l."
+                f"figures mean nothing. The errors are in the .jsonl log beside {row['record']}."
             )
     if fail_under is not None:
         _apply_gate(fail_under, rows)

@@ -43,7 +43,7 @@ def list_names(kind: str | None, examples: bool) -> None:
 def _typed(value: str) -> Any:
     try:
         return yaml.safe_load(value)
-    except yaml.YAMLError:
+    except (yaml.YAMLError, ValueError):
         return value
 
 

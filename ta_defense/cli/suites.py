@@ -13,6 +13,7 @@ from ta_defense.text import printable
 @click.command()
 @click.argument("suite")
 @click.option("--dry-run", is_flag=True, help="Check the suite, and list what is left to do.")
+@click.option("--only", metavar="CELL", multiple=True, help="Take this cell; * is a wildcard.")
 @click.option("--shard", metavar="I/N", help="Take every Nth cell, from the Ith.")
 @click.option("--runs", metavar="DIR", help="For the run folders.  [default: runs/SUITE]")
 @click.option("--out", metavar="DIR", help="For the records.  [default: results/SUITE]")

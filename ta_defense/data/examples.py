@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, TypedDict
 
 Task = Literal["classification", "regression"]
+Texts = tuple[str, ...]
 ModelInput = str | tuple[str, ...]
 """One text, or a pair of texts."""
 Table = dict[str, list[Any]]

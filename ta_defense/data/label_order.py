@@ -9,7 +9,8 @@ from scipy.optimize import linear_sum_assignment
 from scipy.stats import binomtest
 
 from ta_defense.data.examples import Example, ModelInput
-from ta_defense.data.labels import match_labels, spelling
+from ta_defense.data.label_matching import match_labels
+from ta_defense.data.labels import spelling
 from ta_defense.errors import InputError
 
 _FIRST_LOOK = 32

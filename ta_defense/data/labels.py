@@ -1,20 +1,20 @@
-"""What label cells mean, and which of a model's classes each one is."""
+"""What label cells mean."""
 
 import math
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from ta_defense.data.examples import Example, Task
+from ta_defense.data.examples import Task
 from ta_defense.errors import InputError, unknown
 from ta_defense.limits import MOST_CLASSES
 
 _UNLABELLED = ("", "-")
 _SHEET_ERRORS = ("#n/a", "#div/0!", "#name?", "#null!", "#num!", "#ref!", "#value!")
 _MISSING = ("na", "n/a", "null")
-_TRUTH = {"false": "0", "true": "1"}
+TRUTH = {"false": "0", "true": "1"}
 _FEWEST_IDS, _FIRST_LOOK = 20, 20_000
 
 
@@ -88,8 +88,8 @@ def _as_numbers(words: set[str], numbers: set[str]) -> dict[str, str]:
     """What words mean in a column that is otherwise numbers, or true and false."""
     meanings = dict.fromkeys(_MISSING, "")
     if not numbers:
-        return meanings if words.difference(_MISSING) == set(_TRUTH) else {}
-    meanings |= _TRUTH if numbers <= {"0", "1", "-1"} else {}
+        return meanings if words.difference(_MISSING) == set(TRUTH) else {}
+    meanings |= TRUTH if numbers <= {"0", "1", "-1"} else {}
     return {word: meanings[word] for word in words} if words <= set(meanings) else {}
 
 
@@ -134,48 +134,3 @@ def _declared_scheme(seen: set[str], declared: Sequence[str]) -> LabelScheme:
     if strays := sorted(seen.difference(values, ["-1"])):
         raise unknown("label", strays[0], declared, "Class indices from 0 work too.")
     return LabelScheme("classification", tuple(declared), values)
-
-
-def match_labels(
-    data_labels: Sequence[str],
-    model_labels: Sequence[str],
-    label_map: Mapping[str, str] | None = None,
-) -> list[int]:
-    """The model's class index for each of the data's labels: by name where names tell."""
-    names = [spelling(label) for label in data_labels]
-    renamed = {spelling(old): spelling(new) for old, new in (label_map or {}).items()}
-    if strays := sorted(set(renamed).difference(names)):
-        raise unknown("label in --label-map", strays[0], data_labels)
-    wanted = [renamed.get(name, name) for name in names]
-    by_name = {spelling(label): index for index, label in enumerate(model_labels)}
-    by_index = {str(index): index for index in range(len(model_labels))}
-    by_truth = {word: by_name.get(digit, int(digit)) for word, digit in _TRUTH.items()}
-    for indices in (by_name, by_index, by_truth if len(model_labels) == 2 else {}):
-        if all(name in indices for name in wanted):
-            return [indices[name] for name in wanted]
-    nameless = all(re.fullmatch(r"(label_)?\d+", name) for name in by_name)
-    if nameless and not renamed and len(names) == len(model_labels):
-        return list(range(len(names)))
-    raise InputError(
-        f"The data's labels ({', '.join(wanted[:20])}) do not match the model's "
-        f"({', '.join(model_labels[:20])}). Pair them with --label-map DATA=MODEL,..."
-    )
-
-
-def relabelled(
-    examples: Sequence[Example],
-    data_labels: Sequence[str],
-    model_labels: Sequence[str],
-    label_map: Mapping[str, str] | None = None,
-) -> list[Example]:
-    """The examples with the model's class indices for labels. Scores stay as they are."""
-    if bool(data_labels) != bool(model_labels):
-        data, model = ("classes", "a score") if data_labels else ("scores", "classes")
-        raise InputError(
-            f"The data's labels are {data}, but the model gives {model}. "
-            "Choose data that suits the model, or check --label-column and --task."
-        )
-    if not data_labels:
-        return list(examples)
-    classes = match_labels(data_labels, model_labels, label_map)
-    return [replace(example, label=classes[int(example.label)]) for example in examples]

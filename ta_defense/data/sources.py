@@ -9,7 +9,7 @@ from ta_defense.data.columns import find_label_column
 from ta_defense.data.decoding import read_text
 from ta_defense.data.examples import ReadOptions, Table
 from ta_defense.data.tables import FORMAT_NAMES, POLARITIES, SUFFIXES, read_table
-from ta_defense.errors import InputError
+from ta_defense.errors import InputError, first_line
 from ta_defense.patching import replaced
 from ta_defense.progress import say
 
@@ -133,5 +133,5 @@ def _fetch_once(repository: str, configuration: str | None = None) -> Any:
     try:
         return datasets.load_dataset(repository, configuration)
     except (OSError, ValueError, RuntimeError) as error:
-        reason = str(error).partition("\n")[0].rstrip(".")
+        reason = first_line(error).rstrip(".")
         raise HubDatasetError(f"huggingface.co did not give {repository!r} ({reason}).") from error

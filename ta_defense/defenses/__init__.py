@@ -55,12 +55,15 @@ def build_defense(name: str, settings: Mapping[str, Any]) -> "Defense":
 
 
 def check_together(defenses: Sequence["Defense"], task: str | None) -> None:
-    names = [type(defense).__name__ for defense in defenses]
+    # By name, since the classes are imported late. A user's subclass counts as its parent.
+    names = [kind.__name__ for defense in defenses for kind in type(defense).__mro__]
     for pair, reason in _AT_ODDS.items():
         if set(pair) <= set(names):
             raise InputError(f"{' and '.join(pair)} do not combine: {reason}. Use one.")
-    for name, defense in zip(names, defenses, strict=True):
-        if name in ("AdversarialTraining", "RanMask") and names.count(name) > 1:
+    for name in ("AdversarialTraining", "RanMask"):
+        if names.count(name) > 1:
             raise InputError(f"{name} is given twice. Use one.")
+    for defense in defenses:
         if defense._needs_classes and task == "regression":
+            name = type(defense).__name__
             raise InputError(f"{name} needs classes, and these labels are scores. Leave it out.")

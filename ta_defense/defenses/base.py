@@ -1,9 +1,11 @@
 """What a defense is, and what it sees of a training step."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
+import torch
 from pydantic import BaseModel, ConfigDict
 from torch import Tensor
 from torch.nn.functional import cross_entropy
@@ -30,12 +32,33 @@ class Step:
     """The texts or pairs that `batch` encodes."""
     weights: Tensor | float = 1.0
     """Of each row's loss: `TrainingArgs.alpha` for those that an attack made."""
+    _same_dropout: Callable[[], AbstractContextManager[None]] = nullcontext
+    """Inside it, a pass over `batch` drops what the shared one dropped."""
 
     def task_loss(self, logits: Tensor) -> Tensor:
         """The batch's cross-entropy, or squared error, had these been its logits."""
         if logits.shape[1] == 1:
             return ((logits[:, 0] - self.targets.to(logits.dtype)).square() * self.weights).mean()
         return (cross_entropy(logits, self.targets, reduction="none") * self.weights).mean()
+
+
+def replaying_draws(device: torch.device) -> Callable[[], AbstractContextManager[None]]:
+    """Makes contexts in which PyTorch draws what it is about to draw now."""
+    on_cpu = device.type == "cpu"
+    generator = torch if on_cpu else torch.get_device_module(device)
+    where = [] if on_cpu else [device]
+    state = generator.get_rng_state(*where)
+
+    @contextmanager
+    def replaying() -> Iterator[None]:
+        later = generator.get_rng_state(*where)
+        generator.set_rng_state(state, *where)
+        try:
+            yield
+        finally:
+            generator.set_rng_state(later, *where)
+
+    return replaying
 
 
 class Defense(BaseModel):

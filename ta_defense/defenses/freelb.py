@@ -37,7 +37,8 @@ class FreeLB(Defense):
             shift = shift + self.step_size * unit * gradient / _norm(gradient)
             shift = shift * (self.max_norm * unit / _norm(shift)).clamp(max=1)
             moved = clean + shift
-            with given_embeddings(step.model, moved):
+            # Under another dropout mask, the gradient would point uphill on another network.
+            with step._same_dropout(), given_embeddings(step.model, moved):
                 losses.append(step.task_loss(step.model(**step.batch).logits))
         return loss - losses[0] + torch.stack(losses).mean()
 

@@ -9,7 +9,7 @@ from ta_defense.resources import nltk_folder, use_nltk_data
 
 @cache
 def stop_words() -> frozenset[str]:
-    """Words such as "not" and "but" carry the label, so they are never changed."""
+    """The attacks leave these alone too, and some, such as "not" and "but", carry the label."""
     return frozenset((nltk_folder("corpora/stopwords") / "english").read_text().split())
 
 

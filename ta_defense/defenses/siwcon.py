@@ -8,8 +8,9 @@ from torch import Tensor
 
 from ta_defense.defenses.base import Defense, Step
 from ta_defense.defenses.losses import siwcon_loss
-from ta_defense.models.attribution import word_influence, word_numbers
+from ta_defense.models.attribution import word_influence
 from ta_defense.models.interface import given_embeddings, represent
+from ta_defense.models.words import word_numbers
 
 _PAPER_SETTINGS = {
     "lstm": {"alpha": 1.2, "temperature": 0.01},

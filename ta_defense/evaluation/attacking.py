@@ -10,9 +10,10 @@ import numpy as np
 
 from ta_defense.attacks import attack_title, is_substitute
 from ta_defense.data.examples import Example, model_input
+from ta_defense.digests import digest_of
 from ta_defense.evaluation.auditing import AUDIT_SETTINGS
 from ta_defense.evaluation.engine import Attacks, attack_examples, audit_examples
-from ta_defense.evaluation.example_log import ExampleLog, Line, digest_of
+from ta_defense.evaluation.example_log import ExampleLog, Line
 from ta_defense.evaluation.jobs import Job
 from ta_defense.evaluation.outcomes import Outcome
 from ta_defense.evaluation.seeding import seeded
@@ -65,7 +66,8 @@ def run_attack(
             log.note(line)
         _report(f"Auditing {task}", [lines[e]["audit"] for e in survivors], survivors)
     for line in in_order:
-        log.keep(line)
+        # A reused line may bring an audit that this evaluation did not ask for.
+        log.keep({key: line[key] for key in line if attacks.audit or key != "audit"})
 
     outcomes = [Outcome.from_log(line) for line in in_order]
     clean_scores, attacked_scores = _scores(outcomes, len(victim.labels))

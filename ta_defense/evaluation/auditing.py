@@ -7,14 +7,14 @@ from typing import Any
 from textattack import Attack
 from textattack.constraints.semantics.sentence_encoders import SentenceEncoder
 from textattack.goal_function_results import GoalFunctionResultStatus
-from textattack.shared import utils, validators
+from textattack.shared import utils
 
 from ta_defense.attacks.audit_searches import BlindGreedy, RandomWalks
 from ta_defense.attacks.margin import Margin
+from ta_defense.attacks.validating import any_model_class
 from ta_defense.data.examples import Example, ModelInput, model_input
 from ta_defense.evaluation.outcomes import Outcome, attacked_text, texts_of
 from ta_defense.evaluation.victims import SEARCH_DRAWS, VERDICT_DRAWS, Victim
-from ta_defense.patching import replaced
 from ta_defense.record import STAGES
 
 AUDIT_SETTINGS = {
@@ -77,5 +77,5 @@ def _margin_goal(victim: Victim, label: int) -> Margin:
         # Twice, since among a thousand texts near the boundary one majority would go wrong by luck.
         return all(victim.prediction(text) != label for _ in range(1 + victim.randomised))
 
-    with replaced(validators, "validate_model_goal_function_compatibility", lambda *_: None):
+    with any_model_class():
         return Margin(victim.searched, victim.search_logits, is_fooled)

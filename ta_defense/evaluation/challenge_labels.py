@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ta_defense.data.challenges import Row
-from ta_defense.data.labels import match_labels, spelling
+from ta_defense.data.label_matching import match_labels
+from ta_defense.data.labels import spelling
 from ta_defense.data.named import NAMED
 from ta_defense.errors import InputError, unknown
 from ta_defense.transforms.tasks import Task, meaning_of

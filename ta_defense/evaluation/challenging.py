@@ -13,10 +13,10 @@ from ta_defense.data.challenges import Challenge, Labelled, Row
 from ta_defense.data.examples import model_input
 from ta_defense.data.named import NAMED
 from ta_defense.data.splits import shuffled
+from ta_defense.digests import digest_of
 from ta_defense.errors import InputError
 from ta_defense.evaluation.adapters import rows_from
 from ta_defense.evaluation.challenge_labels import Classes, LabelPairing, suited_tasks
-from ta_defense.evaluation.example_log import digest_of
 from ta_defense.evaluation.model_sources import ModelSource, describe_model, model_key
 from ta_defense.evaluation.recording import recording
 from ta_defense.evaluation.targets import Target

@@ -15,8 +15,10 @@ from textattack.shared import AttackedText, utils
 from ta_defense.attacks import attack_settings, build_attack
 from ta_defense.attacks.bounds import bounded
 from ta_defense.attacks.options import default_score_shift
+from ta_defense.attacks.sentence_check import SentenceCheck
 from ta_defense.attacks.word_cache import caching_words
 from ta_defense.data.examples import Dataset, Example
+from ta_defense.errors import described
 from ta_defense.evaluation.auditing import audit
 from ta_defense.evaluation.long_texts import on_its_head
 from ta_defense.evaluation.outcomes import Outcome, attacked_text, share_changed, texts_of
@@ -24,6 +26,7 @@ from ta_defense.evaluation.seeding import example_seed, seeded
 from ta_defense.evaluation.victims import Victim
 from ta_defense.patching import replaced
 from ta_defense.scheduler import interleaved
+from ta_defense.wrappers.shared import rough_sentence_encoder
 
 # Enough to fill a batch. More would only hold more memory, and lose more to an interruption.
 _IN_FLIGHT = {"cpu": 24, "cuda": 128}
@@ -45,6 +48,8 @@ class Attacks:
     audit: bool = False
     query_budget: int | None = None
     max_words_changed: float | None = None
+    rough_checks: bool = False
+    """Whether checks of meaning may take a first look in bfloat16. They let the same texts by."""
 
     def fitted_to(self, dataset: Dataset) -> Self:
         """With `perturb` set for pairs alone, and `score_shift` for regression alone."""
@@ -63,6 +68,9 @@ class Attacks:
             perturb=self.perturb or "both",
             score_shift=self.score_shift,
         )
+        for check in attack.constraints if self.rough_checks else ():
+            if isinstance(check, SentenceCheck):
+                check.rough = rough_sentence_encoder(self.resources, str(self.device))
         return bounded(attack, self.query_budget, self.max_words_changed)
 
     def settings(self, name: str) -> dict[str, str | float]:
@@ -142,14 +150,14 @@ class _Searcher:
                 outcome, _ = self._search(victim, victim.wrapper, example, before, seed)
             return outcome
         except Exception as error:
-            return Outcome(example, "error", before, error=_described(error))
+            return Outcome(example, "error", before, error=described(error))
 
     def audit(self, seed: int, victim: Victim, example: Example) -> Outcome:
         try:
             with self._borrowed(victim.searched) as attack:
                 return audit(attack, victim, example, seed)
         except Exception as error:
-            return Outcome(example, "error", None, error=_described(error))
+            return Outcome(example, "error", None, error=described(error))
 
     def _search(
         self, victim: Victim, wrapper: ModelWrapper, example: Example, before: float, seed: int
@@ -184,7 +192,3 @@ class _Searcher:
         finally:
             attack.clear_cache()
             idle.append(attack)
-
-
-def _described(error: Exception) -> str:
-    return f"{type(error).__name__}: {error}"

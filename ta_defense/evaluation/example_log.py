@@ -1,7 +1,6 @@
 """The example log: a line for each example as it ends, and what an evaluation resumes from."""
 
 import glob
-import hashlib
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,10 +8,6 @@ from pathlib import Path
 from typing import Any, TextIO
 
 Line = dict[str, Any]
-
-
-def digest_of(*parts: Any) -> str:
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
 
 
 @dataclass(frozen=True)

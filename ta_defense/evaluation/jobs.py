@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 import torch
 
 from ta_defense.data.examples import Example
+from ta_defense.data.label_matching import match_labels, relabelled
 from ta_defense.data.label_order import check_label_order
-from ta_defense.data.labels import match_labels, relabelled, spelling
+from ta_defense.data.labels import spelling
 from ta_defense.errors import InputError
 from ta_defense.evaluation.adapters import rows_from
 from ta_defense.evaluation.model_sources import ModelSource, describe_model, model_key

@@ -2,18 +2,21 @@
 
 import gc
 import hashlib
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch
-import yaml
 
 from ta_defense.data.examples import ModelInput
+from ta_defense.digests import digest_of
 from ta_defense.environment import versions
-from ta_defense.errors import TaDefenseError
-from ta_defense.evaluation.example_log import digest_of
+from ta_defense.errors import InputError, TaDefenseError
 from ta_defense.evaluation.targets import Target
-from ta_defense.evaluation.victims import Victim, victim_from_file, victim_from_folder
+from ta_defense.evaluation.user_wrappers import victim_from_file
+from ta_defense.evaluation.victims import Victim, victim_from_folder
+from ta_defense.formats import read_yaml
+from ta_defense.inference.run_folder import RECIPE_FILE
 from ta_defense.record import ModelInfo
 
 # Weights, in any format, and example logs.
@@ -28,7 +31,7 @@ class ModelSource:
     probes: tuple[ModelInput, ...]
     precision: str
     """As it was asked for."""
-    threshold: float | None = None
+    threshold: float | None
     fingerprint: str | None = None
     """Once it has been loaded, the weights that any later load must find."""
     searched_in: str | None = None
@@ -84,11 +87,10 @@ def describe_model(target: Target, victim: Victim, threshold: float | None) -> M
 
 
 def _add_settings(model: ModelInfo, run: Path) -> None:
-    try:
-        recipe = yaml.safe_load((run / "recipe.yaml").read_bytes())
+    # The model opens without that file, so a damaged one stops nothing.
+    with suppress(OSError, InputError, TypeError, AttributeError):
+        recipe = read_yaml(run / RECIPE_FILE, "recipe")
         settings = {k: v for k, v in recipe.items() if k not in ("seed", "description", "dataset")}
-    except (OSError, yaml.YAMLError, AttributeError):  # The model opens without that file.
-        return
-    model.training = digest_of(settings)[:12]
-    if attack := settings.get("defenses", {}).get("at", {}).get("attack"):
-        model.trained_against = [attack]
+        model.training = digest_of(settings)[:12]
+        if attack := settings.get("defenses", {}).get("at", {}).get("attack"):
+            model.trained_against = [attack]

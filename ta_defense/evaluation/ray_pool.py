@@ -9,10 +9,11 @@ from typing import Any
 
 import ray
 
-from ta_defense.errors import InputError
+from ta_defense.errors import InputError, first_line
 from ta_defense.evaluation.model_sources import files_beside_weights
 from ta_defense.evaluation.outcomes import Outcome
 from ta_defense.evaluation.shards import Shard, run_shard
+from ta_defense.inference.run_folder import is_run
 
 # In a worker, the files of the one model that it holds.
 _unpacked: dict[str, tempfile.TemporaryDirectory[str]] = {}
@@ -33,7 +34,7 @@ class RayPool:
             if self._connected_here:
                 ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
         except (ConnectionError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
-            reason = str(error).strip().partition("\n")[0]
+            reason = first_line(error)
             raise InputError(
                 f"Cannot join a Ray cluster at {address} ({reason}). Start one with "
                 "`ray start --head`, and give --ray the address that it prints."
@@ -60,8 +61,7 @@ class RayPool:
 
 def _files_of(path: Path) -> list[Path]:
     if path.is_file():
-        is_a_runs = (path.parent / "run.json").is_file()
-        return _files_of(path.parent) if is_a_runs else [path]
+        return _files_of(path.parent) if is_run(path.parent) else [path]
     return [*files_beside_weights(path), *path.glob("*.safetensors"), *path.glob("pytorch_*.bin")]
 
 

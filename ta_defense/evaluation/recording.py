@@ -10,12 +10,13 @@ from typing import Any
 import torch
 
 from ta_defense.data.examples import ModelInput
+from ta_defense.digests import digest_of
 from ta_defense.environment import hardware, versions
-from ta_defense.evaluation.example_log import ExampleLog, digest_of
+from ta_defense.evaluation.example_log import ExampleLog
 from ta_defense.evaluation.victims import Victim
-from ta_defense.files import safe_name, sole_writer, write_whole
+from ta_defense.files import safe_name, sole_writer
 from ta_defense.progress import say
-from ta_defense.record import ModelInfo, Record
+from ta_defense.record import FORMAT_VERSION, ModelInfo, Record, write_record
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Output:
         self, victim: Victim, device: torch.device, inputs: Sequence[ModelInput], **results: Any
     ) -> tuple[Record, Path]:
         record = Record(
-            format_version=3,
+            format_version=FORMAT_VERSION,
             created=datetime.now(UTC).isoformat(timespec="seconds"),
             model=self.model,
             truncated=victim.count_truncated(inputs),
@@ -39,7 +40,7 @@ class Output:
         )
         self.log.whole.close()
         Path(self.log.whole.name).replace(self.path.with_suffix(".jsonl"))
-        write_whole(self.path, record.model_dump_json() + "\n")
+        write_record(self.path, record)
         return record, self.path
 
 

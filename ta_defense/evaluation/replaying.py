@@ -6,14 +6,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from ta_defense.data.examples import model_input
+from ta_defense.data.examples import Texts, model_input
 from ta_defense.evaluation.example_log import Line
 from ta_defense.evaluation.seeding import example_seed, seeded
 from ta_defense.evaluation.victims import Victim
-from ta_defense.files import sole_writer, write_whole
-from ta_defense.record import AttackResult, Record, Replay
-
-Texts = tuple[str, ...]
+from ta_defense.files import sole_writer
+from ta_defense.record import AttackResult, Record, Replay, write_record
 
 
 def replay(done: Sequence[tuple[Record, Path]], load: Callable[[int], Victim]) -> None:
@@ -46,7 +44,7 @@ def replay(done: Sequence[tuple[Record, Path]], load: Callable[[int], Victim]) -
             assert result.audit is not None
             result.audit.replay = Replay(sources=list(others.values()), broken=broken)
         with sole_writer(path):
-            write_whole(path, record.model_dump_json() + "\n")
+            write_record(path, record)
 
 
 def _lines(record: Path) -> Iterator[Line]:

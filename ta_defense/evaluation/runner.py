@@ -28,7 +28,8 @@ def run_jobs(
     for job, dataset in jobs:
         transforms.check(job)
         done.append(_run_job(attacks.fitted_to(dataset), transforms, job, folder, pool))
-        sources.append(replace(job.source, precision="packed", fingerprint=None, searched_in=None))
+        verdicts = "fp32" if job.source.precision == "fp32" else "packed"
+        sources.append(replace(job.source, precision=verdicts, fingerprint=None, searched_in=None))
         del job
     if attacks.audit and len(done) > 1:
         replay(done, lambda index: sources[index].load(attacks.device))

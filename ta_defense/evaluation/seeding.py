@@ -1,13 +1,13 @@
 """An example's randomness is its own, whatever the order, the workers or an interruption."""
 
 import hashlib
-import random
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import numpy as np
 import torch
 from textattack.shared import utils
+
+from ta_defense.scheduler import random_state, set_random_state
 
 
 def example_seed(seed: int, attack_name: str, example_id: int) -> int:
@@ -18,12 +18,11 @@ def example_seed(seed: int, attack_name: str, example_id: int) -> int:
 @contextmanager
 def seeded(seed: int) -> Iterator[None]:
     """Seed the global generators that TextAttack draws from, and put them back afterwards."""
-    python_state, numpy_state = random.getstate(), np.random.get_state()
+    state = random_state()
     gpus_in_use = [torch.cuda.current_device()] if torch.cuda.is_initialized() else []
     with torch.random.fork_rng(devices=gpus_in_use):
         utils.set_seed(seed)
         try:
             yield
         finally:
-            random.setstate(python_state)
-            np.random.set_state(numpy_state)
+            set_random_state(state)

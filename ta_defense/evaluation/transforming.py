@@ -12,8 +12,8 @@ from ta_defense.evaluation.example_log import ExampleLog
 from ta_defense.evaluation.jobs import Job
 from ta_defense.evaluation.trials import Scorer, Trial
 from ta_defense.progress import say, track
-from ta_defense.record import Transformed, TransformResult
-from ta_defense.resources.profiles import SYNONYM_VECTORS
+from ta_defense.record import OUTCOMES, Transformed, TransformResult
+from ta_defense.resources.profiles import MASKED_MODEL, SYNONYM_VECTORS
 from ta_defense.transforms.applying import Variant, variant_of
 from ta_defense.transforms.catalog import ALL_TRANSFORMS, TRANSFORMS, transforms_for
 from ta_defense.transforms.source import Helpers
@@ -46,7 +46,7 @@ class Transforms:
     def settings(self, name: str) -> dict[str, str | float]:
         used = {
             "synonyms": SYNONYM_VECTORS[self.helpers.resources],
-            "masked_model": "bert-base-uncased",
+            "masked_model": MASKED_MODEL,
             "translators": ", ".join(map(published_name, self.helpers.translators)),
         }
         helper = TRANSFORMS[name].helper
@@ -55,12 +55,15 @@ class Transforms:
 
 def run_transforms(plan: Transforms, job: Job, shift: float | None, log: ExampleLog) -> Transformed:
     scorer = Scorer(job.victim, job.key, job.sample.seed, shift, log)
-    clean = zip(job.rows, scorer.predictions([row.texts for row in job.rows], "Clean"), strict=True)
+    guesses = scorer.predictions([row.texts for row in job.rows], "Clean")
+    originals = [_in_model_classes(Variant(row.texts, (row.label,)), job) for row in job.rows]
+    clean = list(zip(originals, guesses, strict=True))
+    right = [guess in row.labels for row, guess in clean if job.classes]
     return Transformed(
         ids=[row.id for row in job.rows],
-        clean_accuracy=fmean(job.classes[int(row.label)] == guess for row, guess in clean)
-        if job.classes
-        else None,
+        clean_accuracy=fmean(right) if right else None,
+        clean_scores=scorer.scores([each for each in clean if not isinstance(each[1], str)]),
+        clean_outcomes="".join(OUTCOMES[None, each] for each in right),
         results=[_run_one(plan, name, job, scorer) for name in plan.names_for(job.task)],
     )
 

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ta_defense.data.examples import model_input
+from ta_defense.data.examples import Texts, model_input
+from ta_defense.errors import described
 from ta_defense.evaluation.example_log import ExampleLog
 from ta_defense.evaluation.seeding import seeded
 from ta_defense.evaluation.victims import Victim
@@ -15,7 +16,6 @@ from ta_defense.record import OUTCOMES
 from ta_defense.training.metrics import score
 from ta_defense.transforms.applying import Variant
 
-Texts = tuple[str, ...]
 Prediction = int | float | str
 """A class, a score, or the text of the error that the model raised."""
 
@@ -68,8 +68,8 @@ class Scorer:
         in_turn = iter(letters)
         return {
             "outcomes": "".join(next(in_turn) if trial else "-" for trial in trials),
-            "clean_scores": self._scores([(t.original, before) for t, before, _ in sound]),
-            "attacked_scores": self._scores([(t.changed, after) for t, _, after in sound]),
+            "clean_scores": self.scores([(t.original, before) for t, before, _ in sound]),
+            "attacked_scores": self.scores([(t.changed, after) for t, _, after in sound]),
         }
 
     def _outcome(self, trial: Trial, before: Prediction | None, after: Prediction) -> str:
@@ -83,7 +83,7 @@ class Scorer:
         was_right = before in trial.original.labels if trial.original else None
         return OUTCOMES[was_right, after in trial.changed.labels]
 
-    def _scores(self, rows: Sequence[tuple[Variant | None, Any]]) -> dict[str, float]:
+    def scores(self, rows: Sequence[tuple[Variant | None, Any]]) -> dict[str, float]:
         truth = [
             guess if guess in row.labels else row.labels[0]
             for row, guess in rows
@@ -105,7 +105,7 @@ class Scorer:
             outputs = self.victim.outputs([model_input(texts) for texts in rows])
         except Exception as error:
             if len(rows) == 1:
-                return [f"{type(error).__name__}: {error}"]
+                return [described(error)]
             return [prediction for texts in rows for prediction in self._batch([texts])]
         return (outputs.argmax(1) if self.victim.labels else outputs[:, 0]).tolist()
 

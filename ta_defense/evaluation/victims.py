@@ -1,9 +1,7 @@
 """The models under attack: runs, Hugging Face classifiers, and users' own wrappers."""
 
 import hashlib
-import runpy
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -15,17 +13,15 @@ from textattack.models.wrappers import ModelWrapper
 from ta_defense.data.examples import ModelInput
 from ta_defense.errors import InputError
 from ta_defense.evaluation.adapters import (
-    AsTensor,
     AtThreshold,
     Noting,
     as_logits,
     in_stock_batches,
     rows_from,
 )
-from ta_defense.evaluation.seeding import seeded
 from ta_defense.inference.reduced import ReducedPredictor, quickest_precision
 from ta_defense.inference.search import SearchPredictor
-from ta_defense.models.interface import count_truncated, labels_of
+from ta_defense.models.interface import count_truncated
 from ta_defense.models.loading import load_classifier
 from ta_defense.models.masking import masking_of
 from ta_defense.wrappers.classifier import ClassifierWrapper
@@ -61,9 +57,10 @@ class Victim:
 
     def prediction(self, text: ModelInput) -> int | float:
         """The class index, or the score in regression. Over fresh draws, if it is randomised."""
-        rows = self._draws(self.wrapper, [text], 1 if self.is_ours else 2)[0]
+        draws = VERDICT_DRAWS if self.randomised else 1 if self.is_ours else 2
+        rows = self._draws(self.wrapper, [text], draws)[0]
         # A vote over noisy copies gives itself away only near the decision boundary.
-        if self.randomised or len(set(rows.argmax(1))) > 1:
+        if not self.randomised and len(set(rows.argmax(1))) > 1:
             rows = self._draws(self.wrapper, [text], VERDICT_DRAWS)[0]
         return int(np.bincount(rows.argmax(1)).argmax()) if self.labels else float(np.median(rows))
 
@@ -128,57 +125,3 @@ def victim_of_model(model: Any, tokenizer: Any, precision: str) -> Victim:
     return Victim(
         wrapper, searched, exact.labels, chosen, tokenizer, randomised=bool(masking_of(model))
     )
-
-
-def victim_from_file(path: Path, probes: Sequence[ModelInput]) -> Victim:
-    """The `model` that a Python file defines, as for TextAttack's `--model-from-file`.
-
-    It must work on the first of `probes`. The others show what kind of outputs it gives.
-    """
-    try:
-        wrapper = runpy.run_path(str(path)).get("model")
-        if not isinstance(wrapper, ModelWrapper):
-            raise InputError(
-                f"{path} must set `model` to a textattack.models.wrappers.ModelWrapper."
-            )
-        width = rows_from(wrapper, probes[:1]).shape[1]
-    except InputError:
-        raise
-    except Exception as error:
-        raise InputError(
-            f"{path} failed to give a working model ({type(error).__name__}: {error}). "
-            "Its wrapper must turn a list of texts into one row of scores for each."
-        ) from error
-    if not hasattr(wrapper, "model"):
-        wrapper.model = None  # TextAttack's goal functions read this attribute.
-    first, second = _asked_twice(wrapper, probes, width)
-    in_range = (first <= 1).all() or np.allclose(first.sum(1), 100, rtol=0, atol=1)
-    gives_probabilities = width > 1 and bool((first >= 0).all() and in_range)
-    first, second = (as_logits(rows, gives_probabilities) for rows in (first, second))
-    size = np.nanmax(np.abs(first), initial=0)
-    randomised = not np.allclose(first, second, rtol=0, atol=1e-6 * size, equal_nan=True)
-    return Victim(
-        wrapper,
-        AsTensor(wrapper) if randomised else Noting(wrapper),
-        _labels(wrapper.model, width),
-        "as given",
-        wrapper.tokenizer if isinstance(wrapper, ClassifierWrapper) else None,
-        code=path.read_bytes(),
-        randomised=randomised,
-        gives_probabilities=gives_probabilities,
-    )
-
-
-def _asked_twice(wrapper: ModelWrapper, probes: Sequence[ModelInput], width: int) -> np.ndarray:
-    pairs = []
-    with seeded(0):
-        for probe in probes:
-            with suppress(Exception):  # That will be the example's error, when its turn comes.
-                pairs.append([rows_from(wrapper, [probe]).reshape(width) for _ in range(2)])
-    return np.reshape(pairs, (-1, 2, width)).transpose(1, 0, 2)
-
-
-def _labels(model: Any, width: int) -> tuple[str, ...]:
-    if len(getattr(getattr(model, "config", None), "id2label", ())) == width:
-        return labels_of(model)
-    return tuple(map(str, range(width))) if width > 1 else ()

@@ -56,7 +56,7 @@ def opened_pool(
 def spread(pool: Pool, whole: Shard) -> Generator[Outcome, None, None]:
     """Each example's outcome as its shard ends. A dead worker's shard is run again, in halves."""
     largest = _LARGEST_FOR_A_WRAPPER if whole.model.path.is_file() else _LARGEST_SHARD
-    size = min(largest, math.ceil(len(whole.examples) / (2 * pool.size))) or 1
+    size = min(largest, math.ceil(len(whole.examples) / (2 * pool.size)))
     starts = range(0, len(whole.examples), size)
     queue: deque[tuple[Sequence[Example], int]] = deque(
         (whole.examples[start : start + size], 0) for start in starts

@@ -4,7 +4,8 @@ import copy
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+
+from ta_defense.onednn import reorder_linear_layers
 
 
 def fast_bfloat16(device: torch.device) -> bool:
@@ -17,24 +18,9 @@ def fast_bfloat16(device: torch.device) -> bool:
     return has_them and in_use
 
 
-class _ReorderedLinear(nn.Module):
-    """Holds its weights in oneDNN's own layout, which `nn.Linear` makes afresh at every call."""
-
-    def __init__(self, linear: nn.Linear) -> None:
-        super().__init__()
-        self.reordered = torch.ops.mkldnn._reorder_linear_weight(linear.weight.detach(), 256)
-        self.bias = linear.bias
-
-    def forward(self, rows: Tensor) -> Tensor:
-        return torch.ops.mkldnn._linear_pointwise(rows, self.reordered, self.bias, "none", [], "")
-
-
 def in_bfloat16(model: Any, reorder: bool) -> Any:
     """A copy. `reorder` suits a model whose layers are only called, as on the packed path."""
     quick = copy.deepcopy(model).to(torch.bfloat16)
     if reorder and quick.device.type == "cpu" and fast_bfloat16(quick.device):
-        for parent in list(quick.base_model.modules()):
-            for name, layer in parent.named_children():
-                if isinstance(layer, nn.Linear):
-                    setattr(parent, name, _ReorderedLinear(layer))
+        reorder_linear_layers(quick.base_model)
     return quick

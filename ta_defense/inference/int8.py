@@ -4,7 +4,6 @@ Each token is scaled by its own range, so an output does not depend on the rest 
 """
 
 import copy
-import platform
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
@@ -13,6 +12,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from ta_defense.onednn import has_onednn
+
 # Without VNNI, a sum of two products of 8 bits overflows. One range keeps all machines alike.
 _LARGEST_WEIGHT = 63
 # A few inputs of each layer dwarf the rest, and would use up the range (Dettmers et al. 2022).
@@ -20,9 +21,7 @@ _OUTLIERS = 14
 
 
 def fast_int8(device: torch.device) -> bool:
-    on_x86 = device.type == "cpu" and platform.machine().lower() in ("x86_64", "amd64")
-    vectors = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
-    return on_x86 and vectors and hasattr(torch.ops.onednn, "qlinear_pointwise")
+    return has_onednn(device) and hasattr(torch.ops.onednn, "qlinear_pointwise")
 
 
 class Int8Linear(nn.Module):

@@ -16,6 +16,7 @@ from ta_defense.formats import read_stored
 
 FORMAT_VERSION = 1
 RUNS = Path("runs")
+RECIPE_FILE = "recipe.yaml"
 RUN_FILE = "run.json"
 DATASET_VARIABLE = "TA_DEFENSE_DATASET"
 

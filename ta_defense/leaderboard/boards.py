@@ -9,8 +9,10 @@ from ta_defense.record import (
     CHALLENGE,
     AttackResult,
     ModelInfo,
+    Origin,
     Record,
     SampleInfo,
+    Transformed,
     TransformResult,
 )
 from ta_defense.summaries import Summary, summary
@@ -24,13 +26,14 @@ class Entry:
     cells: dict[str, Summary] = field(default_factory=dict)
     """The summary of each attack."""
     transforms: dict[str, Summary] = field(default_factory=dict)
-    clean_accuracy: float | None = None
-    """On the transforms' sample."""
+    transformed: Transformed | None = None
+    """For its clean figures on the transforms' sample."""
     results: dict[str, AttackResult] = field(default_factory=dict)
     outcomes: dict[str, str] = field(default_factory=dict)
     """The letters of each transform."""
     records: dict[str, Path] = field(default_factory=dict)
     """The file that each attack's result came from."""
+    origin: Origin | None = None
 
 
 @dataclass
@@ -61,6 +64,7 @@ class Board:
         key = (record.model.name, record.model.fingerprint, record.model.threshold)
         entry = self.entries.setdefault(key, Entry(record.model))
         entry.model = record.model  # Its notes belong to the figures that stand.
+        entry.origin = record.origin or entry.origin
         for result in record.attacks:
             self.attacks.setdefault(result.attack, result)
             if result.audit or not entry.results.get(result.attack, result).audit:
@@ -68,7 +72,7 @@ class Board:
                 entry.cells[result.attack] = summary(record, result)
         if record.transformed:
             self.transform_ids = record.transformed.ids
-            entry.clean_accuracy = record.transformed.clean_accuracy
+            entry.transformed = record.transformed
         for transform in record.transforms:
             # That it was not run this time takes nothing from a time when it was.
             if transform.outcomes or transform.attack not in self.transforms:

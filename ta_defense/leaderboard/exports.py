@@ -29,7 +29,7 @@ def _rows(boards: list[list[Standing]]) -> Iterator[dict[str, Any]]:
                 model = entry.model
                 common: dict[str, Any] = {"board": number, "rank": standing.place}
                 common |= {"group": standing.name, "recipe": model.recipe, "seed": model.seed}
-                common |= {"training_seconds": model.training_seconds}
+                common |= {"training_seconds": model.training_seconds, "command": standing.command}
                 for name, summary in entry.cells.items():
                     together = {"of_group": of_group[name], "all": of_group.get(EVERY_ATTACK)}
                     yield common | summary | together
@@ -69,7 +69,7 @@ def _flat(row: dict[str, Any]) -> dict[str, Any]:
         | {"group_survives_all": (row.get("all") or {}).get("rate")}
         | dict.fromkeys(("baseline", "gain", "p_value", "verdict"))
         | (group.get("comparison") or {})
-        | {"notes": "; ".join(row["notes"])}
+        | {"notes": "; ".join(row["notes"]), "command": row["command"]}
     )
 
 

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from ta_defense.leaderboard.boards import Board
+from ta_defense.leaderboard.class_layout import lay_out_classes
 from ta_defense.leaderboard.comparisons import compare
 from ta_defense.leaderboard.exports import as_csv, as_json
-from ta_defense.leaderboard.layout import Layout, lay_out, lay_out_classes
+from ta_defense.leaderboard.layout import Layout, lay_out
 from ta_defense.leaderboard.page import as_page
 from ta_defense.leaderboard.standings import Standing, standings_of
 from ta_defense.leaderboard.tables import as_latex, as_markdown, as_terminal

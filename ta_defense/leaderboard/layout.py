@@ -1,6 +1,6 @@
 """A board as the words and figures of a table, before any format's markup."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from ta_defense.leaderboard.boards import Board
@@ -29,6 +29,8 @@ class Layout:
     notes: list[str]
     text_columns: tuple[int, ...] = (1,)
     """These align on the left."""
+    commands: Sequence[str | None] = ()
+    """For each block, what makes it again. Empty if none is known."""
 
 
 def percent(rate: float | None) -> str:
@@ -50,7 +52,8 @@ def columns_of(board: Board) -> dict[str, str]:
     if len(board.shared_attacks()) > 1:
         titles[EVERY_ATTACK] = "All"
     if shared := board.shared_transforms():
-        titles[TEXTFLINT] = "TextFlint" + "*" * any(board.transforms[t].substitute for t in shared)
+        title = "TextFlint" if len(shared) > 1 else board.transforms[shared[0]].title
+        titles[TEXTFLINT] = title + "*" * any(board.transforms[t].substitute for t in shared)
     return titles
 
 
@@ -69,11 +72,13 @@ def lay_out(board: Board, standings: list[Standing], effort: bool = True) -> Lay
     """`effort` adds the words and queries that the attacks took."""
     columns = columns_of(board)
     audited = any_audited(standings)
+    commands = [standing.command for standing in standings]
     return Layout(
         title_of(board, audited),
         ["#", "Model", *columns.values()],
         [_block(board, standing, list(columns), effort, audited) for standing in standings],
         board_notes(board, standings) + model_notes(board, standings),
+        commands=commands if any(commands) else (),
     )
 
 
@@ -119,16 +124,31 @@ def _block(
     attacks = [cell for cell in cells if cell and cell.summaries]
     if attacks and board.sample.task == "regression":
         for metric in attacks[0].summaries[0]["clean_scores"]:
-            rows.append(_score_row(f"  {metric.title()} x 100", metric, cells))
+            rows.append(score_row(f"  {metric.title()} x 100", metric, cells))
+    elif board.sample.task == "regression":
+        scores = [e.transformed.clean_scores for e in standing.entries if e.transformed]
+        for metric in scores[0] if scores else ():
+            figure, others = percent(mean_of(scores, metric)), [""] * (len(cells) - 1)
+            rows.append(["", f"  {metric.title()} x 100", figure, *others])
     if effort:
         add_mean("words changed (%)", "mean_words_changed", percent)
         add_mean("queries", "mean_queries", _count)
     add("cut short by budget", lambda cell: sum(each["cut_short"] for each in cell.summaries))
     add("errors", lambda cell: sum(each["errors"] for each in cell.summaries + cell.audits))
-    return rows
+    return rows + [["", f"  {mark}", *[""] * len(cells)] for mark in _marks(board, standing)]
 
 
-def _score_row(label: str, metric: str, cells: list[Cell | None]) -> Row:
+def _marks(board: Board, standing: Standing) -> list[str]:
+    """The notes under the table say more of each."""
+    applies = {
+        "substitute vectors": standing.model.has_substitute_vectors,
+        "subset of train": standing.model.trained_on_a_subset,
+        f"subset of {board.sample.split}": bool(board.sample.subset),
+    }
+    return [mark for mark, holds in applies.items() if holds]
+
+
+def score_row(label: str, metric: str, cells: list[Cell | None]) -> Row:
     """`cells` begin with the clean one."""
 
     def shown(cell: Cell | None, key: str) -> str:
@@ -142,33 +162,3 @@ def _score_row(label: str, metric: str, cells: list[Cell | None]) -> Row:
         shown(first, "clean_scores"),
         *(shown(c, "attacked_scores") for c in cells[1:]),
     ]
-
-
-def lay_out_classes(board: Board, standings: list[Standing]) -> Layout | None:
-    """A model can look robust just by leaning to one class whenever it is confused."""
-    blocks = []
-    for standing in standings:
-        cells = [standing.cells.get(name) for name in board.attacks]
-        known = [each for cell in cells if cell for each in cell.summaries if each["classes"]]
-        if not known or len(known[0]["classes"]) < 2:
-            continue
-        rows = [[standing.name, *_score_row("Macro F1, unaudited", "macro_f1", [None, *cells])[1:]]]
-        for label, clean in known[0]["classes"].items():
-            figures = [_of_class(next(filter(None, cells)), label, clean=True)]
-            figures += [_of_class(cell, label, clean=False) for cell in cells]
-            name = f"{label} ({clean['n']:,} rows)"
-            rows.append(["", name, *(percent(f.rate if f else None) for f in figures)])
-            rows.append(["", "  95% interval", *(span(f.interval) if f else "" for f in figures)])
-        blocks.append(rows)
-    header = ["Model", "Class", "Clean", *(columns_of(board)[name] for name in board.attacks)]
-    return Layout("The same, for each class", header, blocks, [], (0, 1)) if blocks else None
-
-
-def _of_class(cell: Cell | None, label: str, clean: bool) -> Figure | None:
-    found = [s["classes"][label] for s in cell.summaries if label in s["classes"]] if cell else []
-    if not cell or not found:
-        return None
-    attacked = "audited_accuracy" if cell.unaudited else "accuracy_under_attack"
-    return Figure.of(
-        [each["clean_accuracy" if clean else attacked] for each in found], found[0]["n"]
-    )

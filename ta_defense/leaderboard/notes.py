@@ -49,10 +49,10 @@ def board_notes(board: Board, standings: list[Standing]) -> list[str]:
         )
     if transforms:
         unranked = ", and does not enter the rank" if results else ""
-        notes.append(
-            f"TextFlint is the mean over {len(transforms)} transforms of "
-            f"{len(board.transform_ids):,} rows{unranked}."
-        )
+        what = f"TextFlint is the mean over {len(transforms)} transforms"
+        if len(transforms) == 1:
+            what = f"{transforms[0].title} is a transform"
+        notes.append(f"{what} of {len(board.transform_ids):,} rows{unranked}.")
     if compared := sum(bool(cell.comparison) for cell in cells):
         notes.append(
             f"A tie could be noise: a paired test at 5%, corrected for {compared:,} comparisons."

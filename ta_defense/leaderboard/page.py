@@ -6,8 +6,9 @@ from typing import Any
 from jinja2 import Environment, StrictUndefined
 
 from ta_defense.leaderboard.boards import Board
+from ta_defense.leaderboard.class_layout import lay_out_classes
 from ta_defense.leaderboard.examples import broken_examples
-from ta_defense.leaderboard.layout import columns_of, lay_out, lay_out_classes, percent, span
+from ta_defense.leaderboard.layout import columns_of, lay_out, percent, span
 from ta_defense.leaderboard.plots import accuracy_against_budget, clean_against_attacked
 from ta_defense.leaderboard.standings import Standing, mean_of
 from ta_defense.leaderboard.transform_layout import lay_out_transforms

@@ -1,6 +1,8 @@
 """A board's rows: seeds grouped, figures with their intervals, and places."""
 
 import math
+import re
+import shlex
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -98,6 +100,19 @@ class Standing:
     def training_seconds(self) -> float | None:
         return mean_of([vars(entry.model) for entry in self.entries], "training_seconds")
 
+    @property
+    def command(self) -> str | None:
+        """What makes this row again, if `bench` made all of it from one suite."""
+        origins = [entry.origin for entry in self.entries if entry.origin]
+        if len(origins) < len(self.entries) or len({each.suite for each in origins}) > 1:
+            return None
+        cells = [each.cell for each in origins]
+        seeds = sorted(str(entry.model.seed) for entry in self.entries)
+        if len(cells) > 1 and all(len(seed) == 1 for seed in seeds):
+            cells = [re.sub(r"(?<=-seed)\d(?=(-\w{6})?$)", f"[{''.join(seeds)}]", c) for c in cells]
+        options = [part for cell in dict.fromkeys(cells) for part in ("--only", cell)]
+        return shlex.join(["ta-defense", "bench", origins[0].suite, *options])
+
     def transform_summaries(self, name: str) -> list[Summary]:
         cells = [entry.transforms[name] for entry in self.entries if name in entry.transforms]
         return [cell for cell in cells if cell["n"]] or cells
@@ -156,8 +171,9 @@ def _seeds_together(board: Board) -> list[list[Entry]]:
 def _name(entries: list[Entry]) -> str:
     model = entries[0].model
     name = model.name
-    if len(entries) > 1:
-        name = f"{model.recipe} on {str(model.base).rpartition('/')[2]}, {len(entries)} seeds"
+    if len(entries) > 1 or entries[0].origin:
+        seeds = f"{len(entries)} seeds" if len(entries) > 1 else f"seed {model.seed}"
+        name = f"{model.recipe} on {str(model.base).rpartition('/')[2]}, {seeds}"
     return name if model.threshold is None else f"{name} at {model.threshold:g}"
 
 
@@ -181,9 +197,8 @@ def _cells(
         soundest = (min(e.cells.values(), key=lambda cell: cell["errors"]) for e in attacked)
         right = [correct(e.results[c["attack"]]) for e, c in zip(attacked, soundest, strict=True)]
         cells[CLEAN] = Cell(_figure(right), np.stack(right))
-    known = [entry.clean_accuracy for entry in entries if entry.clean_accuracy is not None]
-    if known and not board.attacks:
-        cells[CLEAN] = Cell(Figure.of(known, len(board.transform_ids)))
+    if not board.attacks and (clean := _clean_before_transforms(entries)):
+        cells[CLEAN] = clean
     for name in board.attacks:
         if faced := [entry for entry in entries if name in entry.results]:
             cells[name] = surviving(faced, [name])
@@ -193,6 +208,16 @@ def _cells(
     if transforms and (transformed := [entry for entry in entries if entry.transforms]):
         cells[TEXTFLINT] = Cell(_mean_over_transforms(transformed, transforms))
     return cells
+
+
+def _clean_before_transforms(entries: list[Entry]) -> Cell | None:
+    known = [entry.transformed for entry in entries if entry.transformed]
+    if not (rates := [each.clean_accuracy for each in known if each.clean_accuracy is not None]):
+        return None
+    right = [rows_with(each.clean_outcomes, "h") for each in known]
+    # Records before format 4 hold the rate alone, which no paired test can use.
+    rows = np.stack(right) if all(map(len, right)) else None
+    return Cell(Figure.of(rates, len(known[0].ids)), rows)
 
 
 def _mean_over_transforms(entries: list[Entry], names: list[str]) -> Figure:

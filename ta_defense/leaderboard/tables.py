@@ -45,6 +45,8 @@ def _lines(layout: Layout) -> Iterator[str]:
         if number:
             yield "─" * (sum(widths) + len(widths) - 1)
         yield from (" ".join(map(padded, range(len(row)), row)) for row in block)
+        if number and layout.commands and (command := layout.commands[number - 1]):
+            yield f"{'':{widths[0]}}   {printable(command)}"
     yield from ("", *map(printable, layout.notes), *[""][: len(layout.notes)])
 
 
@@ -59,11 +61,24 @@ def as_markdown(layouts: Iterable[Layout]) -> str:
         rows = [layout.header, *(row for block in layout.blocks for row in block)]
         escaped = {cell: _markdown(cell.strip()) for cell in {c for row in rows for c in row}}
         cells = [[escaped[cell] for cell in row] for row in rows]
+        if layout.commands:
+            rule.append(":---")
+            for row, last in zip(cells, _command_column(layout), strict=True):
+                row.append(last)
         lines = [f"| {' | '.join(row)} |" for row in (cells[0], rule, *cells[1:])]
         # A note may begin with a name, which must not open a heading or a list.
         notes = [re.sub(r"^\s*(\d*)([#+=.)-])", r"\1\\\2", _markdown(n)) for n in layout.notes]
         parts += [f"### {_markdown(layout.title)}", "\n".join(lines), *notes]
     return "\n\n".join(parts) + "\n"
+
+
+def _command_column(layout: Layout) -> Iterator[str]:
+    yield "Reproduce"
+    for block, command in zip(layout.blocks, layout.commands, strict=True):
+        # Code has no escapes, so a command that could end the code or the cell is plain text.
+        is_code = command and not re.search(r"[`|\\]", command)
+        yield f"`{printable(command or '')}`" if is_code else _markdown(command or "")
+        yield from [""] * (len(block) - 1)
 
 
 def _latex(text: str) -> str:

@@ -84,7 +84,7 @@ def _notes(board: Board, standings: list[Standing]) -> list[str]:
         if "translators" in result.settings:
             notes.append(f"{result.title} went through {result.settings['translators']}.")
         cells = [entry.transforms[name] for entry in entries if name in entry.transforms]
-        for reason in {cell["reason"] for cell in cells if not cell["settings"]} - {None}:
+        for reason in sorted({cell["reason"] for cell in cells if not cell["settings"]} - {None}):
             titles_by_reason[reason].append(result.title)
         if errors := sum(cell["errors"] for cell in cells):
             notes.append(f"{result.title}: {errors:,} rows raised an error, and count as wrong.")

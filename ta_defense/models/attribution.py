@@ -2,28 +2,6 @@
 
 import torch
 from torch import Tensor
-from transformers import BatchEncoding
-
-from ta_defense.errors import InputError
-
-
-def word_numbers(batch: BatchEncoding) -> Tensor:
-    """Each token's word (batch, length), numbered from 0 through both texts of a pair.
-
-    Special tokens and padding belong to no word, and get -1.
-    """
-    if not batch.is_fast:
-        raise InputError("Finding words needs a fast tokenizer. Load it with use_fast=True.")
-    rows = []
-    for encoding in batch.encodings:
-        numbers: dict[tuple[int, int], int] = {}
-        rows.append(
-            [
-                -1 if word is None else numbers.setdefault((side, word), len(numbers))
-                for side, word in zip(encoding.sequence_ids, encoding.word_ids, strict=True)
-            ]
-        )
-    return torch.tensor(rows, dtype=torch.long, device=batch["input_ids"].device)
 
 
 def word_influence(logits: Tensor, targets: Tensor, embeddings: Tensor, words: Tensor) -> Tensor:

@@ -16,7 +16,7 @@ from transformers import (
     PreTrainedTokenizerBase,
 )
 
-from ta_defense.errors import InputError
+from ta_defense.errors import InputError, first_line
 from ta_defense.models.interface import token_limit
 from ta_defense.models.pair_model import PairModel
 from ta_defense.models.word_models import WORD_MODELS
@@ -47,7 +47,7 @@ def opening(folder: Path) -> Iterator[None]:
     try:
         yield
     except (OSError, ValueError, TypeError, RuntimeError, SafetensorError) as error:
-        reason = str(error).strip().partition("\n")[0]
+        reason = first_line(error)
         raise InputError(
             f"Cannot open the model in {folder}: {reason} "
             "It needs a whole config.json, weights and tokenizer, as save_pretrained writes them."

@@ -2,8 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import torch
+from torch import Tensor
 from transformers import BatchEncoding
 
 from ta_defense.data.examples import ModelInput, model_input, sides_of
@@ -18,12 +20,33 @@ class Word(NamedTuple):
     tokens: tuple[int, ...]
 
 
-def words_of(batch: BatchEncoding, inputs: Sequence[ModelInput]) -> list[list[Word]]:
-    """In the order of `word_numbers`."""
+def _encodings(batch: BatchEncoding) -> list[Any]:
     if not batch.is_fast:
         raise InputError("Finding words needs a fast tokenizer. Load it with use_fast=True.")
+    return batch.encodings
+
+
+def word_numbers(batch: BatchEncoding) -> Tensor:
+    """Each token's word (batch, length), numbered from 0 through both texts of a pair.
+
+    Special tokens and padding belong to no word, and get -1.
+    """
     rows = []
-    for encoding, text in zip(batch.encodings, inputs, strict=True):
+    for encoding in _encodings(batch):
+        numbers: dict[tuple[int, int], int] = {}
+        rows.append(
+            [
+                -1 if word is None else numbers.setdefault((side, word), len(numbers))
+                for side, word in zip(encoding.sequence_ids, encoding.word_ids, strict=True)
+            ]
+        )
+    return torch.tensor(rows, dtype=torch.long, device=batch["input_ids"].device)
+
+
+def words_of(batch: BatchEncoding, inputs: Sequence[ModelInput]) -> list[list[Word]]:
+    """In the order of `word_numbers`."""
+    rows = []
+    for encoding, text in zip(_encodings(batch), inputs, strict=True):
         tokens, offsets, words = defaultdict(list), encoding.offsets, []
         for token, place in enumerate(zip(encoding.sequence_ids, encoding.word_ids, strict=True)):
             if place[1] is not None:

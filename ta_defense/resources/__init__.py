@@ -2,11 +2,10 @@
 
 from ta_defense.resources.nltk_data import nltk_folder, use_nltk_data
 from ta_defense.resources.prepare import setup
-from ta_defense.resources.profiles import PROFILES, active_profile, is_ready
+from ta_defense.resources.profiles import active_profile, is_ready
 from ta_defense.resources.vectors import WordVectors, word_vectors
 
 __all__ = [
-    "PROFILES",
     "WordVectors",
     "active_profile",
     "is_ready",

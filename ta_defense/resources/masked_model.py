@@ -9,16 +9,17 @@ from transformers import AutoTokenizer, BertForMaskedLM
 
 from ta_defense.batching import Batcher, Remembered
 from ta_defense.packed import Tokens, as_tokens, bytes_of, encode_packed, ids_of, length_of
-from ta_defense.resources.pretrained import load_quietly
+from ta_defense.resources.pretrained import load_encoder
 
 _GUESSES_CACHED = 128
-_MEGABYTES = 40
+# The audit's random walks are the same for every model, so a suite gains by holding them all.
+_MEGABYTES = 100
 
 
 class MaskedModel:
     def __init__(self, folder: Path, device: str) -> None:
         self.tokenizer = AutoTokenizer.from_pretrained(folder)
-        self.model = load_quietly(BertForMaskedLM, folder, device)
+        self.model = load_encoder(BertForMaskedLM, folder, device)
         self._batcher = Batcher.for_device(self.model.device)
         self._at_first_mask = Remembered(self._best_at_first_mask, _MEGABYTES, bytes_of)
         self._at_each_mask = Remembered(self._best_at_each_mask, _MEGABYTES, bytes_of)

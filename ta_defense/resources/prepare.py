@@ -11,8 +11,7 @@ from ta_defense.resources.home import home
 from ta_defense.resources.hub import model_folder
 from ta_defense.resources.nltk_data import has_nltk_data
 from ta_defense.resources.nltk_install import install_nltk_data
-
-MASKED_MODEL = "bert-base-uncased"
+from ta_defense.resources.profiles import MASKED_MODEL
 
 
 def setup(resources: str | None = None, nltk_from: str | Path | None = None) -> str:

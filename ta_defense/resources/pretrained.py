@@ -6,6 +6,7 @@ from typing import Any
 from transformers import PreTrainedModel
 from transformers.utils import logging
 
+from ta_defense.onednn import has_onednn, reorder_linear_layers
 from ta_defense.patching import replaced
 
 
@@ -13,3 +14,11 @@ def load_quietly(model_class: Any, folder: Path, device: str, **options: Any) ->
     """In eval mode, and without the warning about the checkpoint's heads that go unused."""
     with replaced(logging.get_logger("transformers.modeling_utils"), "disabled", True):
         return model_class.from_pretrained(folder, **options).to(device).eval()
+
+
+def load_encoder(model_class: Any, folder: Path, device: str, **options: Any) -> PreTrainedModel:
+    """BERT or its kin, whose layers are only ever called."""
+    model = load_quietly(model_class, folder, device, **options)
+    if has_onednn(model.device):
+        reorder_linear_layers(model.base_model)
+    return model

@@ -15,6 +15,7 @@ SYNONYM_VECTORS = {
     "portable": "NLTK word2vec sample, counter-fitted to WordNet",
     "reference": "TextAttack counter-fitted vectors",
 }
+MASKED_MODEL = "bert-base-uncased"
 REFERENCE_EXTRA = "pip install 'ta-defense[reference]'"
 
 # Says where the parts that live in other libraries' caches are. Those libraries cannot be asked

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ta_defense.errors import TaDefenseError
+from ta_defense.errors import TaDefenseError, described
 from ta_defense.progress import say
 from ta_defense.resources.vectors import parse_vectors, save_lower_cased
 
@@ -41,6 +41,6 @@ def _fetching(what: str) -> Iterator[None]:
         yield
     except Exception as error:  # TextAttack raises the bare class.
         raise TaDefenseError(
-            f"Could not fetch {what} ({type(error).__name__}: {error}). Try again, or run "
+            f"Could not fetch {what} ({described(error)}). Try again, or run "
             "`ta-defense setup --resources portable`, which does without it."
         ) from error

@@ -9,9 +9,10 @@ from transformers import AutoModel, AutoTokenizer
 
 from ta_defense.batching import Batcher, Remembered
 from ta_defense.packed import Tokens, as_tokens, encode_packed, length_of
-from ta_defense.resources.pretrained import load_quietly
+from ta_defense.resources.pretrained import load_encoder
 
 _MAX_TOKENS = 256  # Where sentence-transformers cuts the input of all-MiniLM-L6-v2.
+_MEGABYTES = 300
 
 
 class Encoder(Protocol):
@@ -21,9 +22,9 @@ class Encoder(Protocol):
 class MeanPoolingEncoder:
     """The mean of a transformer's last hidden states, as sentence-transformers computes it."""
 
-    def __init__(self, folder: Path, device: str) -> None:
+    def __init__(self, folder: Path, device: str, dtype: torch.dtype = torch.float32) -> None:
         self._tokenizer = AutoTokenizer.from_pretrained(folder)
-        self._model = load_quietly(AutoModel, folder, device, add_pooling_layer=False)
+        self._model = load_encoder(AutoModel, folder, device, add_pooling_layer=False, dtype=dtype)
         self._batcher = Batcher.for_device(self._model.device)
 
     def encode(self, sentences: list[str]) -> np.ndarray:
@@ -33,15 +34,15 @@ class MeanPoolingEncoder:
     @torch.inference_mode()
     def _means(self, rows: list[Tokens]) -> np.ndarray:
         texts = encode_packed(self._model, rows).split([length_of(row) for row in rows])
-        return torch.stack([states.mean(0) for states in texts]).cpu().numpy()
+        return torch.stack([states.float().mean(0) for states in texts]).cpu().numpy()
 
 
 class CachedEncoder:
     """Encodes each distinct sentence once, for as long as it is remembered."""
 
-    def __init__(self, encoder: Encoder, megabytes: float = 100) -> None:
+    def __init__(self, encoder: Encoder) -> None:
         self.uncached = encoder
-        self._vectors = Remembered(encoder.encode, megabytes)
+        self._vectors = Remembered(encoder.encode, _MEGABYTES)
 
     def encode(self, sentences: list[str]) -> np.ndarray:
         return np.stack(self._vectors(sentences))

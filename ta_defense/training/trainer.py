@@ -1,44 +1,41 @@
 """TextAttack's trainer, with defenses in its training step."""
 
-import logging
 import math
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from functools import partial
-from types import SimpleNamespace
+from contextlib import ExitStack, contextmanager, nullcontext
 from typing import Any, Literal
 
 import numpy as np
 import textattack
 import torch
-import tqdm
 from torch import Tensor
 from torch.utils.data import DataLoader
 from transformers import PreTrainedModel
-from transformers.trainer_pt_utils import get_length_grouped_indices
 
 from ta_defense.data.examples import Example, model_input
 from ta_defense.defenses import check_together
 from ta_defense.defenses.adversarial import AdversarialTraining
-from ta_defense.defenses.base import Defense, Step
+from ta_defense.defenses.base import Defense, Step, replaying_draws
 from ta_defense.errors import InputError, TaDefenseError
+from ta_defense.inference.bfloat16 import fast_bfloat16
 from ta_defense.inference.predictor import Predictor
 from ta_defense.models.interface import (
     check_representable,
-    count_tokens,
     encode,
     family_of,
     represent,
     tapped_embeddings,
 )
 from ta_defense.models.loading import pick_device
-from ta_defense.models.pair_model import PairModel
 from ta_defense.patching import replaced
 from ta_defense.progress import say, track
 from ta_defense.training.adversary import Adversary
+from ta_defense.training.batches import batches_by_length
 from ta_defense.training.checkpoints import Checkpoint, CheckpointFile
 from ta_defense.training.metrics import describe, score_outputs
+from ta_defense.training.mixed_precision import in_mixed_precision
+from ta_defense.training.stock_loop import stock_loop_on
 
 
 class DefenseTrainer(textattack.Trainer):
@@ -47,11 +44,12 @@ class DefenseTrainer(textattack.Trainer):
     The loop is TextAttack's, so `TrainingArgs` and `attack` mean what they mean there.
 
     Args:
-        defenses: applied to the loss in order.
+        defenses: applied in order, but those that reshape the task's loss go first.
         device: by default TextAttack's, which is a GPU where there is one.
         group_by_length: batch texts of like length together, which saves computing on padding.
         schedule: `linear` is the stock warm-up and decay. `constant` has neither.
         head_learning_rate: a rate of their own for the layers on top of a pretrained encoder.
+        mixed_precision: train in bfloat16 where the device has it. Validation stays float32.
 
     Attributes:
         history: each epoch's mean loss, seconds and validation scores.
@@ -72,6 +70,7 @@ class DefenseTrainer(textattack.Trainer):
         group_by_length: bool = False,
         schedule: Literal["linear", "constant"] = "linear",
         head_learning_rate: float | None = None,
+        mixed_precision: bool = False,
     ) -> None:
         super().__init__(
             model_wrapper, task_type, attack, train_dataset, eval_dataset, training_args
@@ -92,6 +91,9 @@ class DefenseTrainer(textattack.Trainer):
         self.group_by_length = group_by_length
         self.schedule = schedule
         self.head_learning_rate = head_learning_rate
+        self.mixed_precision = mixed_precision and fast_bfloat16(self.device)
+        if mixed_precision and not self.mixed_precision:
+            say(f"This {self.device.type} has no fast bfloat16, so training is in float32.")
         self.history: list[dict[str, float]] = []
         self.best_epoch = 0
         self._best_score = -np.inf
@@ -119,7 +121,7 @@ class DefenseTrainer(textattack.Trainer):
         epochs_left = replaced(self.training_args, "num_epochs", self._epochs - len(self.history))
         for defense in self.defenses:
             defense._prepare(self.model_wrapper.model)
-        with self._stock_globals(), epochs_left, self._with_adversary():
+        with stock_loop_on(self.device, self.train_dataset), epochs_left, self._with_adversary():
             super().train()
         self._optimizing = (None, None)
         self.model_wrapper.model.load_state_dict(self._best_weights)
@@ -148,27 +150,6 @@ class DefenseTrainer(textattack.Trainer):
                 adversary.held = self._resumed.adversarial if self._resumed else []
                 stack.enter_context(replaced(self, "_adversary", adversary))
             yield
-
-    @contextmanager
-    def _stock_globals(self) -> Iterator[None]:
-        """Point the stock loop at our device, and leave the console to our own progress."""
-        logger = textattack.shared.logger
-        no_bar = SimpleNamespace(tqdm=partial(tqdm.tqdm, disable=True))
-        with ExitStack() as stack:
-            stack.enter_context(replaced(textattack.shared.utils, "device", self.device))
-            stack.enter_context(replaced(textattack.trainer, "tqdm", no_bar))
-            if self.train_dataset:  # The stock loop adds a tuple to these, by default a list.
-                columns = tuple(self.train_dataset.input_columns)
-                stack.enter_context(replaced(self.train_dataset, "input_columns", columns))
-            for console in logger.handlers:
-                stack.enter_context(replaced(console, "level", logging.WARNING))
-            consoles = len(logger.handlers)
-            try:
-                yield
-            finally:  # The stock loop opens a log file and never lets go of it.
-                for log_file in logger.handlers[consoles:]:
-                    logger.removeHandler(log_file)
-                    log_file.close()
 
     def get_optimizer_and_scheduler(self, model: Any, num_training_steps: int) -> tuple[Any, Any]:
         if self._resumed:
@@ -214,32 +195,26 @@ class DefenseTrainer(textattack.Trainer):
         if self.group_by_length:
             width = len(dataset[0][0])  # An adversarial row has a marker after its texts.
             texts = [list(rows[index][0].values())[:width] for index in range(len(rows))]
-            grouped = get_length_grouped_indices(self._lengths(texts), batch_size)
-            batches = [grouped[i : i + batch_size] for i in range(0, len(grouped), batch_size)]
-            # Unshuffled, the batches would run from long texts to short ones again and again.
-            loader = DataLoader(
-                rows,
-                batch_sampler=[batches[i] for i in torch.randperm(len(batches))],
-                collate_fn=stock.collate_fn,
-            )
+            wrapper = self.model_wrapper
+            batches = batches_by_length(texts, batch_size, wrapper.model, wrapper.tokenizer)
+            loader = DataLoader(rows, batch_sampler=batches, collate_fn=stock.collate_fn)
         else:
             loader = DataLoader(rows, batch_size, sampler=order, collate_fn=stock.collate_fn)
         epoch = f"Epoch {len(self.history) + 1}/{self._epochs}"
         return track(loader, len(loader), epoch)
 
-    def _lengths(self, rows: list[list[str]]) -> list[int]:
-        """The tokens that each row would make its batch pad to."""
-        tokenizer, model = self.model_wrapper.tokenizer, self.model_wrapper.model
-        sides = [count_tokens(tokenizer, side) for side in zip(*rows, strict=True)]
-        apart = isinstance(model, PairModel) and model.settings.mode == "representation"
-        return list(map(max if apart else sum, zip(*sides, strict=True)))
-
     def training_step(self, model: Any, tokenizer: Any, batch: Any) -> tuple[Tensor, ...]:
+        precision = in_mixed_precision if self.mixed_precision else nullcontext
+        with precision(self.model_wrapper.model):
+            return self._step(model, tokenizer, batch)
+
+    def _step(self, model: Any, tokenizer: Any, batch: Any) -> tuple[Tensor, ...]:
         inputs, targets, is_adversarial = batch
         for defense in self.defenses:
             inputs = defense._rewrite(inputs, tokenizer)
         encoded = encode(tokenizer, inputs, self.device)
         tapping = any(defense.needs_embeddings for defense in self.defenses)
+        same_dropout = replaying_draws(self.device)
         with ExitStack() as stack:
             embeddings = stack.enter_context(tapped_embeddings(model)) if tapping else []
             if self.defenses:
@@ -267,6 +242,7 @@ class DefenseTrainer(textattack.Trainer):
                 embeddings=embeddings[0] if tapping else None,
                 inputs=inputs,
                 weights=weights,
+                _same_dropout=same_dropout,
             )
             loss = defense.loss(step, loss)
         self._losses.append(loss.item())

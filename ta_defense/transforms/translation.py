@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
-from ta_defense.errors import InputError
+from ta_defense.errors import InputError, first_line
 from ta_defense.resources.hub import model_folder
 from ta_defense.resources.pretrained import load_quietly
 from ta_defense.transforms.source import Helpers, Source
@@ -29,7 +29,7 @@ def _loaded(name: str, device: str) -> tuple[Any, Any]:
             AutoModelForSeq2SeqLM, folder, device, trust_remote_code=False
         )
     except (OSError, ValueError, ImportError) as error:
-        reason = str(error).strip().partition("\n")[0].replace(str(folder), name)
+        reason = first_line(error).replace(str(folder), name)
         raise InputError(f"{name} does not open as a translation model ({reason}).") from error
 
 

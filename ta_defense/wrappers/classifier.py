@@ -10,10 +10,11 @@ from textattack.models.wrappers import ModelWrapper
 from torch import Tensor
 from transformers import BatchEncoding, PreTrainedModel, PreTrainedTokenizerBase
 
-from ta_defense.data.examples import ModelInput, sides_of
+from ta_defense.data.examples import ModelInput
 from ta_defense.inference.predictor import Predictor, check_arity
-from ta_defense.models.attribution import word_influence, word_numbers
+from ta_defense.models.attribution import word_influence
 from ta_defense.models.interface import encode, evaluating, tapped_embeddings, tokenize
+from ta_defense.models.words import word_numbers, words_of
 from ta_defense.resources import use_nltk_data
 
 
@@ -88,11 +89,5 @@ class SIWConWrapper(ClassifierWrapper):
         with self._differentiating(text) as (batch, logits, embeddings):
             words = word_numbers(batch)
             influence = word_influence(logits, logits.argmax(1), embeddings, words)
-        sides, encoding = sides_of(text), batch.encodings[0]
-        places = dict.fromkeys(zip(encoding.word_ids, encoding.sequence_ids, strict=True))
-        spelled = [
-            sides[side][slice(*encoding.word_to_chars(word, side))]
-            for word, side in places
-            if word is not None
-        ]
+        spelled = [word.text for word in words_of(batch, [text])[0]]
         return list(zip(spelled, influence[0].tolist(), strict=False))

@@ -6,7 +6,7 @@ from pathlib import Path
 import textattack
 
 from ta_defense.data.examples import Example
-from ta_defense.data.labels import relabelled
+from ta_defense.data.label_matching import relabelled
 from ta_defense.data.splits import shuffled
 from ta_defense.inference.run_folder import read_run
 

@@ -3,9 +3,11 @@
 from functools import cache
 
 import numpy as np
+import torch
 from textattack.constraints.semantics.sentence_encoders import UniversalSentenceEncoder
 from textattack.shared import WordEmbedding, utils
 
+from ta_defense.inference.bfloat16 import fast_bfloat16
 from ta_defense.patching import replaced
 from ta_defense.resources.masked_model import MaskedModel
 from ta_defense.resources.profiles import locations, profile_folder
@@ -48,3 +50,12 @@ def sentence_encoder(profile: str, device: str) -> CachedEncoder:
     universal = UniversalSentenceEncoder()
     universal._tfhub_url = str(profile_folder(profile) / "sentence_encoder")
     return CachedEncoder(universal)
+
+
+@cache
+def rough_sentence_encoder(profile: str, device: str) -> CachedEncoder | None:
+    """The same in bfloat16, where there is such a one and it is quicker."""
+    if profile != "portable" or not fast_bfloat16(torch.device(device)):
+        return None
+    folder = locations(profile)["sentence_encoder"]
+    return CachedEncoder(MeanPoolingEncoder(folder, device, torch.bfloat16))

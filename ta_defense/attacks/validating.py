@@ -1,0 +1,11 @@
+"""All that TextAttack's check of a goal does is warn about model classes that it does not ship."""
+
+from contextlib import AbstractContextManager
+
+from textattack.shared import validators
+
+from ta_defense.patching import replaced
+
+
+def any_model_class() -> AbstractContextManager[None]:
+    return replaced(validators, "validate_model_goal_function_compatibility", lambda *_: None)

@@ -1,0 +1,54 @@
+"""Which of a model's classes each of the data's labels is."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from ta_defense.data.examples import Example
+from ta_defense.data.labels import TRUTH, spelling
+from ta_defense.errors import InputError, unknown
+
+
+def match_labels(
+    data_labels: Sequence[str],
+    model_labels: Sequence[str],
+    label_map: Mapping[str, str] | None = None,
+) -> list[int]:
+    """The model's class index for each of the data's labels: by name where names tell."""
+    names = [spelling(label) for label in data_labels]
+    renamed = {spelling(old): spelling(new) for old, new in (label_map or {}).items()}
+    if strays := sorted(set(renamed).difference(names)):
+        raise unknown("label in --label-map", strays[0], data_labels)
+    wanted = [renamed.get(name, name) for name in names]
+    by_name = {spelling(label): index for index, label in enumerate(model_labels)}
+    by_index = {str(index): index for index in range(len(model_labels))}
+    by_truth = {word: by_name.get(digit, int(digit)) for word, digit in TRUTH.items()}
+    for indices in (by_name, by_index, by_truth if len(model_labels) == 2 else {}):
+        if all(name in indices for name in wanted):
+            return [indices[name] for name in wanted]
+    nameless = all(re.fullmatch(r"(label_)?\d+", name) for name in by_name)
+    if nameless and not renamed and len(names) == len(model_labels):
+        return list(range(len(names)))
+    raise InputError(
+        f"The data's labels ({', '.join(wanted[:20])}) do not match the model's "
+        f"({', '.join(model_labels[:20])}). Pair them with --label-map DATA=MODEL,..."
+    )
+
+
+def relabelled(
+    examples: Sequence[Example],
+    data_labels: Sequence[str],
+    model_labels: Sequence[str],
+    label_map: Mapping[str, str] | None = None,
+) -> list[Example]:
+    """The examples with the model's class indices for labels. Scores stay as they are."""
+    if bool(data_labels) != bool(model_labels):
+        data, model = ("classes", "a score") if data_labels else ("scores", "classes")
+        raise InputError(
+            f"The data's labels are {data}, but the model gives {model}. "
+            "Choose data that suits the model, or check --label-column and --task."
+        )
+    if not data_labels:
+        return list(examples)
+    classes = match_labels(data_labels, model_labels, label_map)
+    return [replace(example, label=classes[int(example.label)]) for example in examples]

@@ -1,0 +1,44 @@
+"""Linear layers for inference on x86, through oneDNN.
+
+PyTorch's own float32 products go through MKL, which is a quarter slower on AMD's processors.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+
+def has_onednn(device: torch.device) -> bool:
+    on_x86 = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+    return device.type == "cpu" and on_x86 and torch.backends.mkldnn.is_available()
+
+
+class _ReorderedLinear(nn.Module):
+    """Holds its weights in oneDNN's own layout, which `nn.Linear` makes afresh at every call."""
+
+    def __init__(self, linear: nn.Linear) -> None:
+        super().__init__()
+        self.reordered = torch.ops.mkldnn._reorder_linear_weight(linear.weight.detach(), 256)
+        self.bias = linear.bias
+
+    def forward(self, rows: Tensor) -> Tensor:
+        return torch.ops.mkldnn._linear_pointwise(rows, self.reordered, self.bias, "none", [], "")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """TextAttack pickles an attack for its workers, and oneDNN's layout cannot be."""
+        return _plain_linear, (self.reordered.to_dense(), self.bias)
+
+
+def _plain_linear(weight: Tensor, bias: nn.Parameter | None) -> nn.Linear:
+    linear = nn.Linear(*reversed(weight.shape), device="meta")
+    linear.weight, linear.bias = nn.Parameter(weight), bias  # type: ignore[assignment]
+    return linear
+
+
+def reorder_linear_layers(model: nn.Module) -> None:
+    """In place. From then on they can only be called: not trained or moved."""
+    for parent in list(model.modules()):
+        for name, layer in parent.named_children():
+            if isinstance(layer, nn.Linear):
+                setattr(parent, name, _ReorderedLinear(layer))

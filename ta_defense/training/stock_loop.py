@@ -1,0 +1,35 @@
+"""Pointing TextAttack's training loop at our device, and leaving the console to our progress."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from types import SimpleNamespace
+from typing import Any
+
+import textattack
+import torch
+import tqdm
+
+from ta_defense.patching import replaced
+
+
+@contextmanager
+def stock_loop_on(device: torch.device, train_dataset: Any) -> Iterator[None]:
+    logger = textattack.shared.logger
+    no_bar = SimpleNamespace(tqdm=partial(tqdm.tqdm, disable=True))
+    with ExitStack() as stack:
+        stack.enter_context(replaced(textattack.shared.utils, "device", device))
+        stack.enter_context(replaced(textattack.trainer, "tqdm", no_bar))
+        if train_dataset:  # The stock loop adds a tuple to these, by default a list.
+            columns = tuple(train_dataset.input_columns)
+            stack.enter_context(replaced(train_dataset, "input_columns", columns))
+        for console in logger.handlers:
+            stack.enter_context(replaced(console, "level", logging.WARNING))
+        consoles = len(logger.handlers)
+        try:
+            yield
+        finally:  # The stock loop opens a log file and never lets go of it.
+            for log_file in logger.handlers[consoles:]:
+                logger.removeHandler(log_file)
+                log_file.close()
