@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 DEMO_EXAMPLES ?= 100
 
-.PHONY: demo test lint wheel install resources lock
+.PHONY: demo test lint leaderboard wheel install resources lock
 
 demo: resources
 	$(BIN)/ta-defense train --recipe normal --out runs/demo-normal --overwrite
@@ -19,6 +19,10 @@ lint: install
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+# Writes the tables and the page that come from the records in leaderboard/.
+leaderboard: resources
+	$(BIN)/python benchmarks/publish.py
 
 # Tries the wheel in an environment of its own, which borrows only the dependencies from .venv.
 wheel: resources

@@ -9,7 +9,7 @@ import pytest
 from support import write_csv
 
 from ta_defense import InputError, load_dataset
-from ta_defense.data.labels import match_labels
+from ta_defense.data.label_matching import match_labels
 from ta_defense.data.splits import evaluation_rows, partition, shuffled
 
 ROWS = [

@@ -1,27 +1,77 @@
 """The guides, run as they are written."""
 
+import csv
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import ta_defense
 
-DOCS = Path(__file__).parents[1] / "docs"
+ROOT = Path(__file__).parents[1]
 
 
-def test_a_defense_from_outside_the_package_reaches_a_leaderboard(tmp_path):
-    guide = (DOCS / "add-a-defense.md").read_text()
-    for name, content in re.findall(r"`([\w-]+\.\w+)`[^{]*?```\w+\n(.*?)```", guide, re.DOTALL):
-        (tmp_path / name).write_text(content)
-    commands = re.search(r"```sh\n(.*?)```", guide, re.DOTALL)[1]
+def blocks(guide, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / guide).read_text(), re.DOTALL)
+
+
+def shell(commands, **variables):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    subprocess.run(
-        ["sh", "-ec", commands], cwd=tmp_path, env=os.environ | {"PATH": path}, check=True
-    )
-    rows = {row["recipe"]: row for row in json.loads(ta_defense.rank(tmp_path / "results", "json"))}
-    assert rows["small-logits"]["of_group"]["comparison"]["baseline"] == rows["normal"]["model"]
+    environment = os.environ | {"PATH": path} | variables
+    script = ["sh", "-ec", "\n".join(commands)]
+    return subprocess.run(script, env=environment, check=True, stdout=subprocess.PIPE).stdout
+
+
+def ranked(folder):
+    return json.loads(ta_defense.rank(folder, "json"))
+
+
+def test_a_defense_from_outside_the_package_reaches_a_leaderboard(cli):
+    files = [*blocks("add-a-defense.md", "python"), *blocks("add-a-defense.md", "yaml")]
+    for name, text in zip(["my_defenses.py", "small-logits.yaml", "mine.yaml"], files, strict=True):
+        Path(name).write_text(text)
+    shell(blocks("add-a-defense.md", "sh"))
+    rows = {row["recipe"]: row for row in ranked("results")}
+    assert rows["small-logits"]["of_group"]["comparison"]["baseline"] == rows["normal"]["group"]
     assert rows["small-logits"]["audited_accuracy"] is not None
-    assert "small-logits" in (tmp_path / "mine.html").read_text()
+    assert "small-logits" in Path("mine.html").read_text()
+
+
+def test_a_users_model_is_hardened_compared_and_shipped(cli, runs, easy_file):
+    shutil.copy(easy_file, "reviews.csv")
+    Path("ship.py").write_text(*blocks("harden-your-model.md", "python"))
+    commands = [*blocks("harden-your-model.md", "sh"), "python ship.py"]
+    assert b"'label': 'good'" in shell(commands, MODEL=str(runs["bert"])).splitlines()[-1]
+    assert {row["model"] for row in ranked("compared")} == {"bert", "plain", "hardened"}
+    assert "validation" in ranked("tuning")[0]["split"] and Path("page.html").is_file()
+
+
+def test_a_textattack_script_trains_and_attacks(cli, encoders):
+    Path("script.py").write_text(*blocks("textattack-scripts.md", "python"))
+    commands = ['python script.py "$MODEL"', *blocks("textattack-scripts.md", "sh")]
+    assert b"Accuracy under attack" in shell(commands, MODEL=str(encoders["bert"]))
+    assert [row["n"] for row in ranked("results")] == [3]
+
+
+def test_shards_that_run_at_once_fill_one_leaderboard(cli):
+    Path("grid.yaml").write_text(*blocks("at-scale.md", "yaml"))
+    shell(blocks("at-scale.md", "sh"))
+    rows = csv.DictReader(Path("grid.csv").read_text().splitlines())
+    assert sorted((row["recipe"], row["seed"]) for row in rows) == [
+        (recipe, seed) for recipe in ("label-smoothing", "normal") for seed in "01"
+    ]
+
+
+def test_every_link_between_the_pages_leads_somewhere():
+    pages = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), ROOT / "leaderboard/README.md"]
+    for page in pages:
+        for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            linked = page.parent / target if target else page
+            assert linked.exists(), (page.name, target)
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", linked.read_text().lower(), re.MULTILINE)
+                anchors = [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
+                assert anchor in anchors, (page.name, target, anchor)

@@ -8,8 +8,9 @@ import torch
 
 from ta_defense import Predictor, SIWCon, SIWConWrapper, Step
 from ta_defense.defenses.losses import siwcon_loss
-from ta_defense.models.attribution import word_influence, word_numbers
+from ta_defense.models.attribution import word_influence
 from ta_defense.models.interface import encode, given_embeddings, represent, tapped_embeddings
+from ta_defense.models.words import word_numbers
 
 
 def naive_loss(r, a, b, temperature):

@@ -54,9 +54,8 @@ def board_notes(board: Board, standings: list[Standing]) -> list[str]:
             what = f"{transforms[0].title} is a transform"
         notes.append(f"{what} of {len(board.transform_ids):,} rows{unranked}.")
     if compared := sum(bool(cell.comparison) for cell in cells):
-        notes.append(
-            f"A tie could be noise: a paired test at 5%, corrected for {compared:,} comparisons."
-        )
+        corrected = f", corrected for {compared:,} comparisons" if compared > 1 else ""
+        notes.append(f"A tie could be noise: a paired test at 5%{corrected}.")
     return notes
 
 
@@ -69,7 +68,7 @@ def model_notes(board: Board, standings: list[Standing]) -> list[str]:
             models_by_note[note].append(standing.name)
     for note, models in models_by_note.items():
         everyone = len(models) == len(standings) > 1
-        notes.append(f"{'Each model' if everyone else ', '.join(models)}: {note}.")
+        notes.append(f"{'Each model' if everyone else '; '.join(models)}: {note}.")
     return notes
 
 

@@ -1,0 +1,94 @@
+"""Figures from the committed records, for the tables that `publish.py` writes."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from scipy import stats
+
+from ta_defense.record import CHALLENGE, Record, read_record
+from ta_defense.summaries import rows_with, survivors
+
+MINILM, BERT = "sentence-transformers/all-MiniLM-L6-v2", "bert-base-uncased"
+TITLES = {"lstm": "LSTM", "cnn": "TextCNN", MINILM: "MiniLM", BERT: "BERT"}
+TITLES |= {"mr": "MR", "sst2": "SST-2", "stsb": "STS-B"}
+CLEAN = "clean"
+
+BySeed = dict[int | None, np.ndarray]
+"""For each training seed, a score for each row, in percent."""
+
+
+def title(name: str) -> str:
+    return TITLES.get(name, name.upper())
+
+
+@dataclass(frozen=True)
+class Gain:
+    before: float
+    after: float
+    reach: float | None
+    """Half the width of the difference's 95% interval."""
+    seeds: int
+
+    @property
+    def points(self) -> float:
+        return self.after - self.before
+
+    def __str__(self) -> str:
+        return f"{self.points:+.1f}" + ("" if self.reach is None else f" ± {self.reach:.1f}")
+
+
+def gain(baseline: BySeed, defended: BySeed) -> Gain | None:
+    """Over the seeds that both have. The interval is the wider of those over rows and seeds."""
+    if not (seeds := [seed for seed in baseline if seed in defended]):
+        return None
+    before, after = (np.stack([each[seed] for seed in seeds]) for each in (baseline, defended))
+    samples = [(after - before).mean(axis) for axis in (0, 1)]
+    reaches = [stats.t.ppf(0.975, len(s) - 1) * stats.sem(s) for s in samples if len(s) > 1]
+    return Gain(before.mean(), after.mean(), max(reaches, default=None), len(seeds))
+
+
+class Measured:
+    def __init__(self, folder: Path) -> None:
+        self._records: defaultdict[tuple, list[Record]] = defaultdict(list)
+        records = map(read_record, sorted(folder.rglob("*.json")))
+        for record in sorted(records, key=lambda each: len(each.sample.ids)):
+            if record.sample.split != CHALLENGE:
+                model = record.model
+                self._records[model.recipe, model.base, record.sample.dataset].append(record)
+
+    def scores(
+        self, recipe: str, model: str, dataset: str, measures: Sequence[str], audited: bool = True
+    ) -> BySeed:
+        """The mean of attacks, transforms or `CLEAN`, on the largest sample that has them all."""
+        found = {}
+        for record in self._records[recipe, model, dataset]:
+            each = [_rows(record, measure, audited) for measure in measures]
+            if len(known := [rows for rows in each if rows is not None]) == len(each):
+                found[record.model.seed] = 100 * np.mean(known, 0)
+        return found
+
+    def training_seconds(self, recipe: str, model: str, dataset: str) -> dict[int | None, float]:
+        models = [record.model for record in self._records[recipe, model, dataset]]
+        return {each.seed: each.training_seconds or 0 for each in models}
+
+
+def _rows(record: Record, measure: str, audited: bool) -> np.ndarray | None:
+    if measure == CLEAN and (clean := record.transformed):
+        if record.sample.task == "regression":
+            return np.array([clean.clean_scores["pearson"]])
+        return rows_with(clean.clean_outcomes, "h")
+    for attack in record.attacks:
+        if attack.attack == measure:
+            return survivors(attack, audited)
+    for transform in record.transforms:
+        if transform.attack == measure:
+            return rows_with(transform.outcomes.replace("-", ""), "HF")
+    return None
+
+
+def table(header: Sequence[str], rows: Sequence[Sequence[str]], text_columns: int) -> str:
+    rule = ["---"] * text_columns + ["---:"] * (len(header) - text_columns)
+    return "".join(f"| {' | '.join(row)} |\n" for row in (header, rule, *rows))

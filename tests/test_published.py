@@ -1,0 +1,103 @@
+"""The committed leaderboard, and the scripts that write its tables."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from ta_defense.attacks import resolve_attacks
+from ta_defense.record import read_record
+
+ROOT = Path(__file__).parents[1]
+FOLDER = ROOT / "leaderboard"
+
+
+@pytest.fixture(autouse=True)
+def scripts(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
+
+
+@pytest.fixture
+def check(monkeypatch):
+    import publish
+
+    def run(root):
+        monkeypatch.setattr("sys.argv", ["publish.py", "--check", "--root", str(root)])
+        publish.main()
+
+    return run
+
+
+def test_the_generated_files_are_what_the_records_give(check):
+    check(ROOT)
+
+
+def test_the_check_notices_a_changed_verdict_and_a_record_of_no_cell(check, tmp_path):
+    for name in ("leaderboard", "docs"):
+        shutil.copytree(ROOT / name, tmp_path / name)
+    file = next(f for f in sorted(tmp_path.rglob("*.json")) if read_record(f).attacks)
+    record = json.loads(file.read_text())
+    record["attacks"][0]["verdicts"] = record["attacks"][0]["verdicts"].replace("B", "M")
+    file.write_text(json.dumps(record))
+    with pytest.raises(SystemExit, match=r"README\.md.*index\.html"):
+        check(tmp_path)
+    shutil.copy(file, file.with_name("stray.json"))
+    with pytest.raises(SystemExit, match=r"stray\.json"):
+        check(tmp_path)
+
+
+def test_the_folder_is_small_and_holds_records_alone():
+    # Git ignores the example logs, which a contributor's folder may hold.
+    files = [f for f in FOLDER.rglob("*") if f.is_file() and f.suffix != ".jsonl"]
+    assert "/leaderboard/**/*.jsonl" in (ROOT / ".gitignore").read_text()
+    assert sum(file.stat().st_size for file in files) < 10_000_000
+    others = {file.name for file in files if file.suffix not in (".json", ".done")}
+    assert others == {"README.md", "index.html"}
+    assert "Successful attacks" not in (FOLDER / "index.html").read_text()
+    for file in FOLDER.rglob("*.json"):
+        record = read_record(file)  # Its schema has no place for a text.
+        assert record.model_dump(mode="json", exclude_unset=True) == json.loads(file.read_text())
+        assert record.origin and all(attack.audit for attack in record.attacks)
+
+
+def test_a_gains_interval_is_the_wider_of_two_paired_ones():
+    from measured import gain
+
+    random = np.random.default_rng(0)
+    baseline, defended = 100.0 * (random.random((2, 3, 200)) < [[[0.2]], [[0.3]]])
+    for luck in (0, 30):
+        shifted = defended + luck * np.arange(3)[:, None]
+        found = gain(dict(enumerate(baseline)), dict(enumerate(shifted)) | {9: shifted[0]})
+        tests = [stats.ttest_rel(shifted.mean(axis), baseline.mean(axis)) for axis in (0, 1)]
+        widest = max(test.confidence_interval().high for test in tests)
+        assert found.seeds == 3 and found.points + found.reach == pytest.approx(widest)
+
+
+def test_each_claim_names_what_a_record_would():
+    from claims import DPM, SIWCON
+
+    for measure in {claim.measure for claim in SIWCON + DPM} - {"clean"}:
+        assert [measure] in resolve_attacks(measure)
+
+
+@pytest.mark.parametrize(
+    ("model", "measure", "claimed", "points", "reach", "expected"),
+    [
+        ("bert-base-uncased", "deepwordbug", 50, 48, 4, "held"),
+        ("bert-base-uncased", "deepwordbug", 50, 20, 4, "not held"),
+        ("bert-base-uncased", "deepwordbug", 5, 3, 4, "not held"),
+        ("bert-base-uncased", "clean", -0.7, -1, 1.5, "held"),
+        ("bert-base-uncased", "textfooler", 22, 22, 4, "not comparable"),
+        ("lstm", "deepwordbug", 19, 19, 4, "not comparable"),
+    ],
+)
+def test_a_claims_verdict(model, measure, claimed, points, reach, expected):
+    from claims import Claim, verdict
+    from measured import Gain
+
+    claim = Claim(model, "mr", "normal", "siwcon", measure, claimed)
+    assert verdict(claim, Gain(10, 10 + points, reach, 1)).startswith(expected)
+    assert verdict(claim, None) == "not run"
