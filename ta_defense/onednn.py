@@ -31,7 +31,7 @@ class _ReorderedLinear(nn.Module):
 
 
 def _plain_linear(weight: Tensor, bias: nn.Parameter | None) -> nn.Linear:
-    linear = nn.Linear(*reversed(weight.shape), device="meta")
+    linear = nn.Linear(weight.shape[1], weight.shape[0], device="meta")
     linear.weight, linear.bias = nn.Parameter(weight), bias  # type: ignore[assignment]
     return linear
 
