@@ -26,7 +26,7 @@ RECIPES = [
 ]
 SMALL = {"epochs": 3, "batch_size": 12, "learning_rate": 5e-3, "hidden_size": 12}
 # One word carries the label of these short texts, and training is brief.
-GENTLE = {"ranmask": {"share": 0.15}, "flooding": {"level": 0.05}}
+GENTLE = {"ranmask": {"share": 0.15}, "flooding": {"level": 0.05}, "freelb": {"step_size": 0.02}}
 GENTLE |= {name: {"siwcon.alpha": 0.1} for name in ["siwcon", "at+siwcon"]}
 
 
