@@ -72,7 +72,10 @@ def test_attacks_share_a_board_even_where_the_transforms_cannot(cli, runs, easy_
         name: {r["board"] for r in rows if r["attack"] == name} for name in ("deepwordbug", "ocr")
     }
     assert [len(each) for each in boards.values()] == [1, 2]
-    assert all(row["rank"] for row in rows) and cli("leaderboard").stdout.count("is a transform of") == 2
+    assert (
+        all(row["rank"] for row in rows)
+        and cli("leaderboard").stdout.count("is a transform of") == 2
+    )
 
 
 def test_transforms_take_the_whole_split_and_agree_with_the_predictor(cli, runs):
