@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 from support import evaluated, weights
@@ -10,6 +11,7 @@ from support import evaluated, weights
 import ta_defense
 from ta_defense import DefenseTrainer, Predictor
 from ta_defense.defenses import REGISTRY
+from ta_defense.evaluation.victims import victim_from_folder
 from ta_defense.inference.run_folder import read_run
 from ta_defense.recipe_layers import defense_names, read_layers
 from ta_defense.resources import word_vectors
@@ -125,6 +127,20 @@ def test_ranmask_draws_afresh_at_inference_and_is_audited_as_randomised(cli, eas
     assert drawn.std(0).min() > 0 and read_run(run).opens_with == "ta_defense.Predictor"
     (row,) = evaluated(cli, run, "--attacks", "deepwordbug", "-n", 3)
     assert row["errors"] == 0 and "it is randomised" in cli("leaderboard").stdout
+
+
+def test_ranmasks_audit_follows_the_mean_of_its_draws_and_none_of_their_noise(easy_file):
+    settings = SMALL | {"copies": 1, "epochs": 2}
+    run = ta_defense.train("ranmask", model="cnn", dataset=easy_file, settings=settings)
+    victim = victim_from_folder(run, "ranmask", torch.device("cpu"), "auto")
+    texts = ["in the end the film was great", "honestly the long ending was dreadful"]
+    np.random.seed(0)
+    drawn = np.stack([Predictor(run).logits([text] * 4000) for text in texts])
+    guide = victim.search_logits(texts)
+    assert (victim.search_logits(texts) == guide).all()
+    # Nearer than the standard error of 16 draws.
+    assert (abs(guide - drawn.mean(1)) < drawn.std(1) / 4).all()
+    assert victim.at_threshold(0.9).search_logits(texts)[0, 1] < guide[0, 1] - 2
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Wrappers around a victim's wrapper: another cut-off, and a memory of what it said."""
+"""Wrappers around a victim's wrapper: another cut-off, steady masks, and a memory of outputs."""
 
 import math
 from collections.abc import Sequence
@@ -10,6 +10,7 @@ from cachetools import LRUCache
 from textattack.models.wrappers import ModelWrapper
 
 from ta_defense.data.examples import ModelInput
+from ta_defense.models.masking import EVEN_MASKINGS, MASKING, evenly_masked
 
 _LOG_OF_ZERO = -750.0  # Below the logarithm of any float above 0.
 _STOCK_BATCH = 32
@@ -57,6 +58,16 @@ class AtThreshold(Around):
     def __call__(self, inputs: Sequence[ModelInput]) -> torch.Tensor:
         logits = as_logits(rows_from(self.inner, inputs), self._gives_probabilities)
         return torch.from_numpy(logits + self._shift)
+
+
+class EvenlyMasked(Around):
+    """What a RanMASK model says on average, with none of the noise that would mislead a search."""
+
+    def __call__(self, inputs: Sequence[ModelInput]) -> torch.Tensor:
+        predictor, share = self.inner.predictor, getattr(self.model.config, MASKING)["share"]
+        copies = [c for text in inputs for c in evenly_masked(text, share, predictor.tokenizer)]
+        logits = predictor._logits(copies).reshape(len(inputs), EVEN_MASKINGS, -1)
+        return torch.from_numpy(logits.mean(1))
 
 
 class AsTensor(Around):

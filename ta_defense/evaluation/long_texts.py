@@ -44,6 +44,7 @@ def on_its_head(
         victim,
         wrapper=_WithTails(victim.wrapper, tails),
         searched=_WithTails(victim.searched, searched),
+        steady=victim.steady and _WithTails(victim.steady, searched),
     )
     outcome = work(whole, replace(example, texts=heads))
     share = len(" ".join(heads).split()) / max(1, len(" ".join(example.texts).split()))

@@ -3,7 +3,7 @@
 import gc
 import hashlib
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import torch
@@ -49,7 +49,7 @@ class ModelSource:
                 "Leave its files alone while it runs, or evaluate it alone and without workers."
             )
         if self.searched_in not in (None, victim.precision):
-            victim = replace(victim, searched=victim.wrapper, precision="fp32")
+            victim = victim.in_float32()
         return victim if self.threshold is None else victim.at_threshold(self.threshold)
 
 

@@ -14,6 +14,7 @@ from ta_defense.data.examples import ModelInput
 from ta_defense.errors import InputError
 from ta_defense.evaluation.adapters import (
     AtThreshold,
+    EvenlyMasked,
     Noting,
     as_logits,
     in_stock_batches,
@@ -43,6 +44,8 @@ class Victim:
     """The file that defines a user's wrapper."""
     randomised: bool = False
     gives_probabilities: bool = False
+    steady: ModelWrapper | None = None
+    """Gives the mean of a randomised model whose draws are ours to choose."""
 
     @property
     def is_ours(self) -> bool:
@@ -57,20 +60,30 @@ class Victim:
 
     def prediction(self, text: ModelInput) -> int | float:
         """The class index, or the score in regression. Over fresh draws, if it is randomised."""
-        draws = VERDICT_DRAWS if self.randomised else 1 if self.is_ours else 2
+        draws = 1 if self.is_ours else 2
+        if self.randomised:  # A unanimous majority needs no more votes.
+            draws = VERDICT_DRAWS // 2 + 1 if self.labels else VERDICT_DRAWS
         rows = self._draws(self.wrapper, [text], draws)[0]
-        # A vote over noisy copies gives itself away only near the decision boundary.
-        if not self.randomised and len(set(rows.argmax(1))) > 1:
-            rows = self._draws(self.wrapper, [text], VERDICT_DRAWS)[0]
+        # Also where it was not known to be randomised: a vote shows that only near the boundary.
+        if len(set(rows.argmax(1))) > 1:
+            rows = np.concatenate(
+                [rows, self._draws(self.wrapper, [text], VERDICT_DRAWS - draws)[0]]
+            )
         return int(np.bincount(rows.argmax(1)).argmax()) if self.labels else float(np.median(rows))
 
     def search_logits(self, inputs: Sequence[ModelInput]) -> np.ndarray:
         """As near to its logits as its outputs allow, and for a randomised model their mean."""
         if isinstance(self.searched, Noting):
             rows = _without_nan(self.searched.recall(inputs))[:, None]
+        elif self.steady:
+            rows = self._draws(self.steady, inputs, 1)
         else:
             rows = self._draws(self.searched, inputs, SEARCH_DRAWS if self.randomised else 1)
         return as_logits(rows, self.gives_probabilities).mean(1)
+
+    def in_float32(self) -> Self:
+        steady = self.steady and EvenlyMasked(self.wrapper)
+        return replace(self, searched=self.wrapper, steady=steady, precision="fp32")
 
     def at_threshold(self, threshold: float) -> Self:
         if len(self.labels) != 2:
@@ -81,7 +94,10 @@ class Victim:
         )
         if isinstance(self.searched, Noting):
             searched = Noting(wrapper)
-        return replace(self, wrapper=wrapper, searched=searched, gives_probabilities=False)
+        steady = self.steady and AtThreshold(self.steady, threshold, self.gives_probabilities)
+        return replace(
+            self, wrapper=wrapper, searched=searched, steady=steady, gives_probabilities=False
+        )
 
     def count_truncated(self, inputs: Sequence[ModelInput]) -> int | None:
         return count_truncated(self.tokenizer, inputs) if self.tokenizer else None
@@ -122,6 +138,7 @@ def victim_of_model(model: Any, tokenizer: Any, precision: str) -> Victim:
     chosen = quickest_precision(exact) if precision == "auto" else "fp32"
     if chosen != "fp32":
         searched = ClassifierWrapper(ReducedPredictor(exact, chosen))
-    return Victim(
-        wrapper, searched, exact.labels, chosen, tokenizer, randomised=bool(masking_of(model))
-    )
+    victim = Victim(wrapper, searched, exact.labels, chosen, tokenizer)
+    if masking_of(model):
+        return replace(victim, randomised=True, steady=EvenlyMasked(searched))
+    return victim
