@@ -10,6 +10,8 @@ import re
 from pathlib import Path
 from statistics import fmean, stdev
 
+from measured import table
+
 import ta_defense
 from ta_defense.cli.options import assignments
 from ta_defense.inference.run_folder import is_run, read_run
@@ -69,14 +71,14 @@ def main() -> None:
     }
     baseline = results[arguments.recipes[0]]
     columns = list(baseline[0])
-    rows = [["recipe", *columns], ["---"] * (1 + len(columns))]
+    rows = []
     for recipe, seeds in results.items():
         rows.append([recipe, *(spread([seed[name] for seed in seeds]) for name in columns)])
         if seeds is not baseline:
             pairs = list(zip(seeds, baseline, strict=True))
             gains = (spread([ours[c] - base[c] for ours, base in pairs], "+") for c in columns)
             rows.append(["difference", *gains])
-    print("\n".join(f"| {' | '.join(row)} |" for row in rows))
+    print(table(["recipe", *columns], rows, text_columns=1), end="")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,5 @@
 """Each recipe against normal training, as docs/defenses.md shows them."""
 
-from statistics import fmean
-
 from measured import BERT, CLEAN, MINILM, Gain, Measured, gain, table, title
 
 _RESEMBLED, _UNFORESEEN = ("deepwordbug", "pwws"), ("bae", "textbugger")
@@ -35,6 +33,6 @@ def _figures(measured: Measured, recipe: str, model: str, dataset: str) -> list[
     ]
     if len(gains) < 3:
         return ["not run", *[""] * (len(_FIGURES) - 1)]
-    normal, ours = (measured.training_seconds(each, model, dataset) for each in pair)
-    slower = fmean(ours[seed] / normal[seed] for seed in ours if seed in normal)
-    return [*map(shown, gains), f"{slower:.1f}\N{MULTIPLICATION SIGN}", str(gains[-1].seeds)]
+    slower = measured.training_time(recipe, model, dataset)
+    time = f"{slower:.1f}\N{MULTIPLICATION SIGN}" if slower else "not comparable"
+    return [*map(shown, gains), time, str(gains[-1].seeds)]

@@ -4,11 +4,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import fmean
 
 import numpy as np
-from scipy import stats
 
 from ta_defense.record import CHALLENGE, Record, read_record
+from ta_defense.stats import t_reach
 from ta_defense.summaries import rows_with, survivors
 
 MINILM, BERT = "sentence-transformers/all-MiniLM-L6-v2", "bert-base-uncased"
@@ -46,7 +47,7 @@ def gain(baseline: BySeed, defended: BySeed) -> Gain | None:
         return None
     before, after = (np.stack([each[seed] for seed in seeds]) for each in (baseline, defended))
     samples = [(after - before).mean(axis) for axis in (0, 1)]
-    reaches = [stats.t.ppf(0.975, len(s) - 1) * stats.sem(s) for s in samples if len(s) > 1]
+    reaches = [t_reach(sample) for sample in samples if len(sample) > 1]
     return Gain(before.mean(), after.mean(), max(reaches, default=None), len(seeds))
 
 
@@ -70,9 +71,17 @@ class Measured:
                 found[record.model.seed] = 100 * np.mean(known, 0)
         return found
 
-    def training_seconds(self, recipe: str, model: str, dataset: str) -> dict[int | None, float]:
-        models = [record.model for record in self._records[recipe, model, dataset]]
-        return {each.seed: each.training_seconds or 0 for each in models}
+    def training_time(self, recipe: str, model: str, dataset: str) -> float | None:
+        """As a multiple of `normal`'s on the same kind of processor, if there is such a record."""
+        normal, ours = (self._seconds(each, model, dataset) for each in ("normal", recipe))
+        ratios = [ours[hardware] / normal[hardware] for hardware in ours if hardware in normal]
+        return fmean(ratios) if ratios else None
+
+    def _seconds(self, recipe: str, model: str, dataset: str) -> dict[str, float]:
+        runs: defaultdict[str, set[float]] = defaultdict(set)
+        for record in self._records[recipe, model, dataset]:
+            runs[record.hardware].add(record.model.training_seconds or 0)
+        return {hardware: fmean(seconds) for hardware, seconds in runs.items()}
 
 
 def _rows(record: Record, measure: str, audited: bool) -> np.ndarray | None:

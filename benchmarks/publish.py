@@ -16,14 +16,13 @@ from measured import MINILM, Measured, table
 import ta_defense
 from ta_defense.suite import read_suite, shipped_suites
 
-_SUITES = ("defenses", "small-models", "other-data", "bert", "pairs", "pairs-under-attack")
-_PAPERS = ("siwcon-paper", "dpm-paper")
 _PAGES = ("leaderboard/README.md", "docs/reproduction.md", "docs/defenses.md")
 
 
 def generated(root: Path) -> dict[Path, str]:
     folder = root / "leaderboard"
-    reports = {suite: _cells(suite, folder) for suite in (*_SUITES, *_PAPERS)}
+    suites = sorted(shipped_suites(), key=lambda name: (name.endswith("-paper"), name))
+    reports = {suite: _cells(suite, folder) for suite in suites}
     _check_every_record_has_a_cell(folder, reports)
     measured = Measured(folder)
     parts = {

@@ -32,6 +32,13 @@ def mean_of_rates(right: np.ndarray, counted: np.ndarray) -> Interval:
     return wilson(mean, float(mean * (1 - mean) / variance if variance > 1e-18 else sizes.min()))
 
 
+def t_reach(values: np.ndarray) -> float:
+    """Half the width of Student's 95% interval for the mean of two or more values."""
+    from scipy.special import stdtrit
+
+    return float(stdtrit(len(values) - 1, 1 - LEVEL / 2) * values.std(ddof=1) / len(values) ** 0.5)
+
+
 def paired_p(ours: np.ndarray, theirs: np.ndarray) -> float:
     """Two-sided, from whether each seed of two recipes got each row right: (seeds, rows).
 

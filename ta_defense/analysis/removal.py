@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
-from scipy import stats
 
 from ta_defense.analysis.subjects import Subject
 from ta_defense.data.examples import Example
+from ta_defense.stats import t_reach
 
 Curves = dict[str, np.ndarray]
 """Confidence with 0, 1, 2... of the `important` words gone, and of the `unimportant` ones."""
@@ -38,8 +38,8 @@ def aopc(sample: Iterable[Curves]) -> dict[str, Any]:
 def _interval(values: np.ndarray) -> list[float] | None:
     if len(values) < 2:
         return None
-    reach = stats.t.ppf(0.975, len(values) - 1) * values.std(ddof=1) / len(values) ** 0.5
-    return [float(values.mean() - reach), float(values.mean() + reach)]
+    mean, reach = float(values.mean()), t_reach(values)
+    return [mean - reach, mean + reach]
 
 
 def mean_curves(sample: list[Curves]) -> dict[str, Any]:

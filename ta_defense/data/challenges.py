@@ -1,7 +1,6 @@
 """Labelled texts made elsewhere: by TextFlint, TextAttack or AdvGLUE, or in any file."""
 
 import json
-import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -13,7 +12,7 @@ from ta_defense.data.decoding import read_text
 from ta_defense.data.examples import ReadOptions, Table
 from ta_defense.data.json_tables import read_json_lines
 from ta_defense.data.labels import spelling
-from ta_defense.data.loading import DATA_VARIABLE, load_dataset, text_of
+from ta_defense.data.loading import in_data_folder, load_dataset, text_of
 from ta_defense.data.named import NAMED
 from ta_defense.data.splits import evaluation_rows
 from ta_defense.data.tables import read_table
@@ -51,8 +50,8 @@ class Challenge:
 
 
 def read_challenge(path: Path, reading: ReadOptions) -> Challenge:
-    if not path.exists() and (root := os.environ.get(DATA_VARIABLE)):
-        path = Path(root, path) if Path(root, path).exists() else path
+    if not path.exists():
+        path = in_data_folder(path) or path
     if not path.exists():
         raise InputError(f"There is no file or folder {path}. Check --challenge.")
     name, encoding = path.resolve().name, reading.get("encoding")

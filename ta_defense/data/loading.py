@@ -58,9 +58,13 @@ def load_dataset(dataset: str | Path, **reading: Unpack[ReadOptions]) -> Dataset
     return _build(name, name, tables, reading, class_names.get(label_column, ()))
 
 
-def _local_copy(name: str) -> Path | None:
+def in_data_folder(name: str | Path) -> Path | None:
     root = os.environ.get(DATA_VARIABLE)
-    return Path(root, name) if root and Path(root, name).is_dir() else None
+    return Path(root, name) if root and Path(root, name).exists() else None
+
+
+def _local_copy(name: str) -> Path | None:
+    return found if (found := in_data_folder(name)) and found.is_dir() else None
 
 
 def _load_named(name: str, reading: ReadOptions) -> Dataset:

@@ -121,21 +121,25 @@ def _block(
     add("against baseline", _compared)
     add_figure("before the audit", lambda cell: cell.unaudited)
     add_figure("after replay", _replayed)
-    attacks = [cell for cell in cells if cell and cell.summaries]
-    if attacks and board.sample.task == "regression":
-        for metric in attacks[0].summaries[0]["clean_scores"]:
-            rows.append(score_row(f"  {metric.title()} x 100", metric, cells))
-    elif board.sample.task == "regression":
-        scores = [e.transformed.clean_scores for e in standing.entries if e.transformed]
-        for metric in scores[0] if scores else ():
-            figure, others = percent(mean_of(scores, metric)), [""] * (len(cells) - 1)
-            rows.append(["", f"  {metric.title()} x 100", figure, *others])
+    if board.sample.task == "regression":
+        rows += _correlation_rows(standing, cells)
     if effort:
         add_mean("words changed (%)", "mean_words_changed", percent)
         add_mean("queries", "mean_queries", _count)
     add("cut short by budget", lambda cell: sum(each["cut_short"] for each in cell.summaries))
     add("errors", lambda cell: sum(each["errors"] for each in cell.summaries + cell.audits))
     return rows + [["", f"  {mark}", *[""] * len(cells)] for mark in _marks(board, standing)]
+
+
+def _correlation_rows(standing: Standing, cells: list[Cell | None]) -> list[Row]:
+    if attacks := [cell for cell in cells if cell and cell.summaries]:
+        metrics = attacks[0].summaries[0]["clean_scores"]
+        return [score_row(f"  {metric.title()} x 100", metric, cells) for metric in metrics]
+    scores = [each.transformed.clean_scores for each in standing.entries if each.transformed]
+    return [
+        ["", f"  {metric.title()} x 100", percent(mean_of(scores, metric)), *[""] * len(cells[1:])]
+        for metric in (scores[0] if scores else ())
+    ]
 
 
 def _marks(board: Board, standing: Standing) -> list[str]:

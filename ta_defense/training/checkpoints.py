@@ -1,7 +1,6 @@
 """All that training needs to go on after an epoch, in one safetensors file."""
 
 import json
-import random
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -14,6 +13,7 @@ from torch import Tensor
 
 from ta_defense.errors import InputError
 from ta_defense.formats import check_version
+from ta_defense.scheduler import random_state, set_random_state
 
 _FORMAT_VERSION = 1
 
@@ -45,8 +45,7 @@ class Checkpoint:
                 group["lr"] = rate
         optimizer.load_state_dict(state)
         (version, words, gauss), numpy_state = self.generators
-        random.setstate((version, tuple(words), gauss))
-        np.random.set_state(tuple(numpy_state))
+        set_random_state(((version, tuple(words), gauss), tuple(numpy_state)))
         torch.set_rng_state(self.tensors["random/cpu"])
         if "random/cuda" in self.tensors and model.device.type == "cuda":
             torch.cuda.set_rng_state(self.tensors["random/cuda"], model.device)
@@ -81,7 +80,7 @@ class CheckpointFile:
             "best_epoch": best[0],
             "adversarial": adversarial,
             "schedule": scheduler and scheduler.state_dict(),
-            "generators": [random.getstate(), np.random.get_state()],
+            "generators": random_state(),
         }
         # Copies, since safetensors refuses tied weights.
         own = {name: tensor.to("cpu", copy=True).contiguous() for name, tensor in tensors.items()}

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from random import Random
 
 from ta_defense.data.examples import Example
-from ta_defense.transforms.catalog import TRANSFORMS, Rule
+from ta_defense.transforms.catalog import TRANSFORMS
 from ta_defense.transforms.source import Helpers, Source
 from ta_defense.transforms.tasks import Task
+from ta_defense.transforms.transform import Rule
 from ta_defense.transforms.words import Text, edited
 
 

@@ -1,73 +1,14 @@
 """Transforms by name: the tasks that each suits, and what it does to the label."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 from ta_defense.errors import InputError
 from ta_defense.transforms.tasks import KINDS, ON_PAIRS, Kind, Task
+from ta_defense.transforms.transform import Rule, Transform
 
 ALL_TRANSFORMS = "textflint"
 ALIASES = {"swapsyn": "swapsynwordnet"}
 
-
-@dataclass(frozen=True)
-class Rule:
-    function: str
-    """`module.function` in this package, which turns a `Source` into edits."""
-    labels: Mapping[str, str] | None = None
-    """The new meaning of each label that it works on. None keeps every label."""
-
-
-@dataclass(frozen=True)
-class Transform:
-    title: str
-    summary: str
-    rules: Mapping[Kind, Rule]
-    example: tuple[str, ...]
-    """An input of ours that it changes. A pair is an entailment or a paraphrase."""
-    helper: str | None = None
-    """`synonyms`, `masked_model` or `translators`."""
-
-    def description(self) -> str:
-        kinds = [kind for kind in self.rules if kind not in ("texts", "pairs")]
-        suits = "Any task" if len(self.rules) == len(KINDS) else " and ".join(kinds).capitalize()
-        changes = [kind for kind, rule in self.rules.items() if rule.labels]
-        label = "changes the label" if changes else "keeps the label"
-        if 0 < len(changes) < len(self.rules):
-            label = f"keeps the label, except on {' and '.join(changes)}"
-        return f"{self.summary}. {suits}; {label}"
-
-    def objection(self, task: Task) -> str | None:
-        """Why it cannot run on `task`, if it cannot."""
-        if task.kind in self.rules:
-            return None
-        suits = f"it suits {' and '.join(self.rules)} only"
-        if self.might_suit(task):
-            names = " or ".join(_TELLING_NAMES[kind] for kind in self.rules)
-            return (
-                f"{suits}, and the labels' names do not tell that this is such a task "
-                f"(they would be like {names})"
-            )
-        return f"{suits}, and this is {_DESCRIPTIONS[task.kind]}"
-
-    def might_suit(self, task: Task) -> bool:
-        """Whether it would suit the task, had the label names told what that is."""
-        on_pairs = any(kind in ON_PAIRS for kind in self.rules)
-        return task.kind == ("pairs" if on_pairs else "texts")
-
-
-_TELLING_NAMES = {
-    "sentiment": "negative, positive",
-    "inference": "entailment, neutral, contradiction",
-    "paraphrase": "not_paraphrase, paraphrase",
-}
-_DESCRIPTIONS = {
-    "texts": "a task on single texts",
-    "pairs": "a task on pairs",
-    "sentiment": "sentiment, on single texts",
-    "inference": "inference, on pairs",
-    "paraphrase": "paraphrase, on pairs",
-}
 _CONTRADICTS = {"entailment": "contradiction"}
 _DIFFERS = {"paraphrase": "non-paraphrase"}
 _ENTAILED_OR_NOT = {"entailment": "entailment"} | dict.fromkeys(

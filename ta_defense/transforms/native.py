@@ -12,9 +12,10 @@ from textattack.transformations import Transformation, WordSwap
 from ta_defense.errors import InputError, unknown
 from ta_defense.resources import active_profile
 from ta_defense.transforms.applying import rewrite
-from ta_defense.transforms.catalog import TRANSFORMS, Rule, check_translators, transform_name
+from ta_defense.transforms.catalog import TRANSFORMS, check_translators, transform_name
 from ta_defense.transforms.source import Helpers
 from ta_defense.transforms.tasks import ON_PAIRS
+from ta_defense.transforms.transform import Rule
 from ta_defense.transforms.translation import why_untranslatable
 
 
