@@ -25,11 +25,12 @@ def _rows(boards: list[list[Standing]]) -> Iterator[dict[str, Any]]:
     for number, standings in enumerate(boards, start=1):
         for standing in standings:
             of_group = {name: _of_the_group(cell) for name, cell in standing.cells.items()}
+            command = standing.command
             for entry in standing.entries:
                 model = entry.model
                 common: dict[str, Any] = {"board": number, "rank": standing.place}
                 common |= {"group": standing.name, "recipe": model.recipe, "seed": model.seed}
-                common |= {"training_seconds": model.training_seconds, "command": standing.command}
+                common |= {"training_seconds": model.training_seconds, "command": command}
                 for name, summary in entry.cells.items():
                     together = {"of_group": of_group[name], "all": of_group.get(EVERY_ATTACK)}
                     yield common | summary | together

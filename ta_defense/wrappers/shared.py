@@ -54,7 +54,10 @@ def sentence_encoder(profile: str, device: str) -> CachedEncoder:
 
 @cache
 def rough_sentence_encoder(profile: str, device: str) -> CachedEncoder | None:
-    """The same in bfloat16, where there is such a one and it is quicker."""
+    """The same in bfloat16, where there is such a one and it is quicker.
+
+    In int8 it is a quarter quicker, and loses that on the texts that it leaves in doubt.
+    """
     if profile != "portable" or not fast_bfloat16(torch.device(device)):
         return None
     folder = locations(profile)["sentence_encoder"]
