@@ -1,16 +1,27 @@
 """Each recipe against normal training, as docs/defenses.md shows them."""
 
-from measured import BERT, CLEAN, MINILM, Gain, Measured, gain, table, title
+from measured import BERT, CLEAN, MINILM, BySeed, Gain, Measured, gain, table, title
 
-_RESEMBLED, _UNFORESEEN = ("deepwordbug", "pwws"), ("bae", "textbugger")
+_TUNED_ON, _HELD_OUT = ("deepwordbug", "pwws"), ("bae", "textbugger")
 _RECIPES = "normal harden at at+siwcon siwcon siwcon-random freelb flooding label-smoothing ranmask"
 _UNTUNED = [("cnn", "mr"), ("lstm", "sst2"), ("lstm", "imdb"), (BERT, "mr"), (MINILM, "snli")]
-_FIGURES = ["Clean", "DeepWordBug and PWWS", r"BAE\* and TextBugger\*", "Training time", "Seeds"]
+_MEASURES = {
+    "Clean": (CLEAN,),
+    "DeepWordBug and PWWS": _TUNED_ON,
+    r"BAE\* and TextBugger\*": _HELD_OUT,
+    r"BAE\* alone": ("bae",),
+}
+_COLUMNS = [*_MEASURES, "Weaker class", "Training time", "Seeds"]
 
 
 def recipes_table(model: str, measured: Measured) -> str:
-    rows = [[f"`{each}`", *_figures(measured, each, model, "mr")] for each in _RECIPES.split()]
-    return table([f"{title(model)} on MR", *_FIGURES], rows, text_columns=1)
+    """On the seeds that all have, so that the rows compare with each other."""
+    scores = {each: measured.scores(each, model, "mr", _HELD_OUT) for each in _RECIPES.split()}
+    seeds = set.intersection(*(set(each) for each in scores.values() if each))
+    shared = measured.of_seeds(seeds)
+    rows = [[f"`{each}`", *_figures(shared, each, model, "mr")] for each in scores]
+    header = [f"{title(model)} on MR", *_COLUMNS]
+    return table(header, rows, text_columns=1) + _against_the_best(shared, model)
 
 
 def carry_over_table(measured: Measured) -> str:
@@ -18,7 +29,20 @@ def carry_over_table(measured: Measured) -> str:
         [f"{title(model)} on {title(dataset)}", *_figures(measured, "harden", model, dataset)]
         for model, dataset in _UNTUNED
     ]
-    return table(["`harden`, untuned", *_FIGURES], rows, text_columns=1)
+    return table(["`harden`, untuned", *_COLUMNS], rows, text_columns=1)
+
+
+def _against_the_best(measured: Measured, model: str) -> str:
+    def scores(recipe: str) -> BySeed:
+        return measured.scores(recipe, model, "mr", _HELD_OUT)
+
+    others = (each for each in _RECIPES.split() if each != "harden")
+    leads = {each: lead for each in others if (lead := gain(scores(each), scores("harden")))}
+    best = max(leads, key=lambda each: leads[each].before)
+    return (
+        f"\nUnder BAE\\* and TextBugger\\*, `harden` is {leads[best]} against `{best}`, "
+        "the best of the others that were run.\n"
+    )
 
 
 def _figures(measured: Measured, recipe: str, model: str, dataset: str) -> list[str]:
@@ -26,13 +50,18 @@ def _figures(measured: Measured, recipe: str, model: str, dataset: str) -> list[
         return f"{found.after:.1f}" + f" ({found})" * (recipe != "normal")
 
     pair = ("normal", recipe)
-    gains = [
-        found
-        for measures in ([CLEAN], _RESEMBLED, _UNFORESEEN)
+    gains = {
+        measures: found
+        for measures in _MEASURES.values()
         if (found := gain(*(measured.scores(each, model, dataset, measures) for each in pair)))
-    ]
-    if len(gains) < 3:
-        return ["not run", *[""] * (len(_FIGURES) - 1)]
+    }
+    if len(gains) < len(_MEASURES):
+        return ["not run", *[""] * (len(_COLUMNS) - 1)]
+    seen = measured.trained_against(recipe, model, dataset)
     slower = measured.training_time(recipe, model, dataset)
-    time = f"{slower:.1f}\N{MULTIPLICATION SIGN}" if slower else "not comparable"
-    return [*map(shown, gains), time, str(gains[-1].seeds)]
+    return [
+        *(shown(found) + " †" * bool(seen & set(measures)) for measures, found in gains.items()),
+        f"{measured.weaker_class(recipe, model, dataset, _TUNED_ON):.1f}",
+        f"{slower:.1f}\N{MULTIPLICATION SIGN}" if slower else "not comparable",
+        str(gains[_HELD_OUT].seeds),
+    ]

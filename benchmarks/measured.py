@@ -1,14 +1,13 @@
 """Figures from the committed records, for the tables that `publish.py` writes."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from statistics import fmean
 
 import numpy as np
 
-from ta_defense.record import CHALLENGE, Record, read_record
+from ta_defense.record import CHALLENGE, Record
 from ta_defense.stats import t_reach
 from ta_defense.summaries import rows_with, survivors
 
@@ -52,30 +51,50 @@ def gain(baseline: BySeed, defended: BySeed) -> Gain | None:
 
 
 class Measured:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, records: Iterable[Record]) -> None:
         self._records: defaultdict[tuple, list[Record]] = defaultdict(list)
-        records = map(read_record, sorted(folder.rglob("*.json")))
         for record in sorted(records, key=lambda each: len(each.sample.ids)):
             if record.sample.split != CHALLENGE:
                 model = record.model
                 self._records[model.recipe, model.base, record.sample.dataset].append(record)
 
+    def of_seeds(self, seeds: Container[int | None]) -> "Measured":
+        return Measured(r for each in self._records.values() for r in each if r.model.seed in seeds)
+
     def scores(
         self, recipe: str, model: str, dataset: str, measures: Sequence[str], audited: bool = True
     ) -> BySeed:
         """The mean of attacks, transforms or `CLEAN`, on the largest sample that has them all."""
-        found = {}
-        for record in self._records[recipe, model, dataset]:
-            each = [_rows(record, measure, audited) for measure in measures]
-            if len(known := [rows for rows in each if rows is not None]) == len(each):
-                found[record.model.seed] = 100 * np.mean(known, 0)
-        return found
+        scored = self._scored(recipe, model, dataset, measures, audited)
+        return {record.model.seed: rows for record, rows in scored}
+
+    def weaker_class(self, recipe: str, model: str, dataset: str, attacks: Sequence[str]) -> float:
+        """The mean over seeds of each one's lowest class, which shows a model that only leans."""
+        lowest = {
+            record.model.seed: min(rows[classes == each].mean() for each in set(classes))
+            for record, rows in self._scored(recipe, model, dataset, attacks, True)
+            for classes in [np.array(record.sample.classes)]
+        }
+        return fmean(lowest.values())
+
+    def trained_against(self, recipe: str, model: str, dataset: str) -> set[str]:
+        records = self._records[recipe, model, dataset]
+        return {attack for record in records for attack in record.model.trained_against}
 
     def training_time(self, recipe: str, model: str, dataset: str) -> float | None:
         """As a multiple of `normal`'s on the same kind of processor, if there is such a record."""
         normal, ours = (self._seconds(each, model, dataset) for each in ("normal", recipe))
         ratios = [ours[hardware] / normal[hardware] for hardware in ours if hardware in normal]
         return fmean(ratios) if ratios else None
+
+    def _scored(
+        self, recipe: str, model: str, dataset: str, measures: Sequence[str], audited: bool
+    ) -> Iterator[tuple[Record, np.ndarray]]:
+        """From the smallest sample to the largest."""
+        for record in self._records[recipe, model, dataset]:
+            each = [_rows(record, measure, audited) for measure in measures]
+            if len(known := [rows for rows in each if rows is not None]) == len(each):
+                yield record, 100 * np.mean(known, 0)
 
     def _seconds(self, recipe: str, model: str, dataset: str) -> dict[str, float]:
         runs: defaultdict[str, set[float]] = defaultdict(set)

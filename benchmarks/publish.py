@@ -14,6 +14,7 @@ from defense_tables import carry_over_table, recipes_table
 from measured import MINILM, Measured, table
 
 import ta_defense
+from ta_defense.record import read_record
 from ta_defense.suite import read_suite, shipped_suites
 
 _PAGES = ("leaderboard/README.md", "docs/reproduction.md", "docs/defenses.md")
@@ -24,7 +25,7 @@ def generated(root: Path) -> dict[Path, str]:
     suites = sorted(shipped_suites(), key=lambda name: (name.endswith("-paper"), name))
     reports = {suite: _cells(suite, folder) for suite in suites}
     _check_every_record_has_a_cell(folder, reports)
-    measured = Measured(folder)
+    measured = Measured(map(read_record, sorted(folder.rglob("*.json"))))
     parts = {
         "suites": _suites_table(reports),
         "tables": ta_defense.rank(folder, "md"),

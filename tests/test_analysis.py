@@ -46,6 +46,17 @@ def test_aopc_of_a_linear_model_that_gives_no_gradients(cli):
     assert "can still give: aopc, confidence, attribution" in result.stderr
 
 
+def test_a_wrapper_that_raises_on_one_row_keeps_the_analyses_that_do_not_need_it(cli):
+    Path("linear.py").write_text(LINEAR)
+    rows = [(" ".join([*WORTH] * 2), 1)] * 9 + [("one two six", 1)]
+    write_csv(Path("x.csv"), ["text", "label"], rows)
+    command = ("analyze", "--model-from-file", "linear.py", "--dataset", "x.csv", "--json")
+    (found,) = json.loads(cli(*command).stdout)
+    assert found["not_run"]["aopc"] == "KeyError: 'six'" and len(found["attribution"]) == 10
+    refused = cli(*command, "--text", "seven")
+    assert refused.exit_code == 2 and "fails on that --text (KeyError" in refused.stderr
+
+
 class Weighing(transformers.PreTrainedModel):
     """Linear in its embeddings, which are all 1, so a word's gradient is its worth."""
 
@@ -123,8 +134,12 @@ def test_dpms_attentions_each_spread_over_one_sentence(cli, pair_file, encoders,
         (["--analyses", "attention"], "No model allows attention"),
         (["--format", "gif"], "png, pdf"),
         (["--text", "a", "--text", "b"], "single texts"),
+        (["--text", "a"] * 3, "twice for a pair"),
     ],
 )
 def test_bad_input_names_the_mend(cli, runs, arguments, advice):
+    earlier = Path("analysis/analysis.json")
+    earlier.parent.mkdir()
+    earlier.write_text("kept")
     result = cli("analyze", runs["cnn"], *arguments)
-    assert result.exit_code == 2 and advice in result.stderr
+    assert result.exit_code == 2 and advice in result.stderr and earlier.read_text() == "kept"

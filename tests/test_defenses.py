@@ -118,6 +118,34 @@ def test_an_attack_that_finds_nothing_warns_and_training_goes_on(cli, easy_file)
     quick = ("--model", "cnn", "--dataset", easy_file, "--set", "epochs=2")
     result = cli("train", "--recipe", "at", *quick, "--set", "query_budget_train=1")
     assert result.exit_code == 0 and "found nothing" in result.stderr
+    (run,) = Path("runs").iterdir()
+    assert "its adversarial training found no example to train on" in read_run(run).notes
+
+
+@pytest.mark.parametrize("label", ["label", "rating"])
+def test_adversarial_training_on_pairs_changes_the_second_text(
+    label, pair_file, encoders, tmp_path, monkeypatch
+):
+    found, step = [], DefenseTrainer.training_step
+
+    def noting(self, model, tokenizer, batch):
+        found.extend(pair for pair, is_found in zip(batch[0], batch[2], strict=True) if is_found)
+        return step(self, model, tokenizer, batch)
+
+    monkeypatch.setattr(DefenseTrainer, "training_step", noting)
+    settings = {"epochs": 10, "num_clean_epochs": 9, "batch_size": 4, "learning_rate": 2e-3}
+    chosen = {"model": encoders["bert"], "dataset": pair_file, "label_column": label}
+    ta_defense.train("at", **chosen, out=tmp_path / "run", settings=settings)
+    rows = ta_defense.load_dataset(pair_file, label_column=label).splits["all"]
+    firsts, seconds = zip(*(row.texts for row in rows), strict=True)
+    assert found and all(first in firsts and second not in seconds for first, second in found)
+
+
+def test_adversarial_training_under_another_name_is_marked_too(cli, easy_file):
+    Path("mine.yaml").write_text(f"defenses: {{{REGISTRY['at']}: {{share: 0.05}}}}")
+    run = ta_defense.train("mine.yaml", model="cnn", dataset=easy_file, settings=SMALL)
+    (row,) = evaluated(cli, run, "--attacks", "deepwordbug", "-n", 2, "--no-audit")
+    assert row["seen_in_training"]
 
 
 def test_ranmask_draws_afresh_at_inference_and_is_audited_as_randomised(cli, easy_file):

@@ -7,6 +7,7 @@ import textattack
 import torch
 import transformers
 from textattack.models.wrappers import HuggingFaceModelWrapper
+from torch.nn.functional import cross_entropy
 
 import ta_defense
 from ta_defense import DefenseTrainer, SIWCon
@@ -65,6 +66,27 @@ def test_a_defense_changes_what_is_learnt_and_it_still_learns(wrapper, arguments
     trainer.train()
     assert trainer.evaluate() > 0.9
     assert (logits_of(wrapper, texts) - logits_of(plain, texts)).abs().max() > 0.05
+
+
+def test_adversarial_training_takes_its_settings_from_the_stock_arguments(
+    wrapper, arguments, monkeypatch
+):
+    found, step = {}, DefenseTrainer.training_step
+
+    def checked(self, model, tokenizer, batch):
+        texts, labels, is_adversarial = batch
+        losses = cross_entropy(logits_of(wrapper, texts), labels, reduction="none")
+        loss, *rest = step(self, model, tokenizer, batch)
+        weighted = losses[~is_adversarial].sum() + 3 * losses[is_adversarial].sum()
+        assert loss.item() == pytest.approx(weighted.item() / len(texts), abs=1e-4)
+        epoch = len(self.history) + 1
+        found[epoch] = found.get(epoch, 0) + int(is_adversarial.sum())
+        return loss, *rest
+
+    monkeypatch.setattr(DefenseTrainer, "training_step", checked)
+    stock = arguments(num_epochs=3, num_clean_epochs=2, num_train_adv_examples=7, alpha=3.0)
+    DefenseTrainer(wrapper, **stock, defenses=[ta_defense.AdversarialTraining()]).train()
+    assert found == {1: 0, 2: 0, 3: 7}
 
 
 def test_mixed_precision_gives_nearly_the_float32_gradient(wrapper, arguments, texts, monkeypatch):

@@ -11,7 +11,7 @@ from ta_defense.analysis.removal import Curves, aopc, curves_of, mean_curves
 from ta_defense.analysis.subjects import Subject
 from ta_defense.analysis.views import placed_views
 from ta_defense.data.examples import Example, ModelInput, sides_of
-from ta_defense.errors import InputError
+from ta_defense.errors import InputError, described
 from ta_defense.evaluation.jobs import Job
 from ta_defense.evaluation.seeding import seeded
 from ta_defense.progress import say, track
@@ -50,9 +50,12 @@ def analyze_job(job: Job, asked: Sequence[str], text: ModelInput | None) -> dict
             try:
                 _check_possible(each, subject)
                 found[each] = analyses[each]()
-            except InputError as error:
-                not_run[each] = str(error)
-                say(f"No {each} for {name}: {error}.")
+            except Exception as error:
+                # A user's wrapper may raise anything, which must not cost the other results.
+                if job.victim.is_ours and not isinstance(error, InputError):
+                    raise
+                not_run[each] = str(error) if isinstance(error, InputError) else described(error)
+                say(f"No {each} for {name}: {not_run[each]}.")
     if subject.model is None:
         lacking = _NEED_GRADIENTS + (() if job.victim.labels else _NEED_CLASSES)
         still = ", ".join(each for each in usual if each not in lacking)
@@ -69,8 +72,15 @@ def analyze_job(job: Job, asked: Sequence[str], text: ModelInput | None) -> dict
         "case": {"texts": list(case.texts), "label": label},
         **found,
         "not_run": not_run,
-        "notes": job.model.notes,
+        "notes": job.model.notes + _notes_on_draws(subject),
     }
+
+
+def _notes_on_draws(subject: Subject) -> list[str]:
+    if not subject.victim.randomised:
+        return []
+    unmasked = "" if subject.model is None else ", and all else is of its network with no masking"
+    return [f"a randomised model's probabilities are of one draw{unmasked}"]
 
 
 def _check_possible(analysis: str, subject: Subject) -> None:
@@ -86,4 +96,11 @@ def _case(job: Job, text: ModelInput | None) -> Example:
         readable = (e for e in job.examples if len(" ".join(e.texts).split()) in _READABLE_LENGTH)
         return next(readable, job.examples[0])
     own = Example(0, sides_of(text), 0)
-    return replace(own, label=job.victim.prediction(own.input))
+    try:
+        return replace(own, label=job.victim.prediction(own.input))
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(
+            f"{job.model.name} fails on that --text ({described(error)}). Give another."
+        ) from error

@@ -52,6 +52,8 @@ def analyze(
         raise unknown("format", format, _FORMATS)
     if n < 1:
         raise InputError("The sample size, -n, must be at least 1.")
+    if text is not None and not isinstance(text, str) and len(text) != 2:
+        raise InputError("Give --text once, or twice for a pair.")
     targets = find_targets(models, model_from_file)
     data = None if dataset is None else load_dataset(dataset, **reading)
     samples = samples_for(targets, data, reading, split, n, seed, None)
@@ -69,8 +71,10 @@ def analyze(
         analyze_job(prepare_job(target, sample, where, "packed", label_map, None), asked, text)
         for target, sample in zip(targets, samples, strict=True)
     ]
+    if not any(name in result for result in results for name in _ANALYSES):
+        wanted = ", ".join(asked) or "any analysis"
+        raise InputError(f"No model allows {wanted}. Choose other models or --analyses.")
     write_whole(folder / "analysis.json", json.dumps({"format_version": 1, "models": results}))
-    if not (files := draw(results, folder, format)):
-        raise InputError(f"No model allows {', '.join(asked)}. Choose other --analyses.")
+    files = draw(results, folder, format)
     say(f"Wrote {', '.join(file.name for file in files)} and analysis.json in {folder}")
     return results

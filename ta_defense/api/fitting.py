@@ -93,6 +93,8 @@ def fit(plan: Plan, folder: Path, device: torch.device, checkpoint: Path, resume
         started = time.perf_counter()
         trainer.train()
         seconds = earlier_seconds + time.perf_counter() - started
+    if trainer._found_nothing:
+        notes.append("its adversarial training found no example to train on")
     outputs = Predictor(model, tokenizer).logits([example.input for example in rows["test"]])
     test = score_outputs(outputs, [example.label for example in rows["test"]])
     say(f"Kept epoch {trainer.best_epoch}: test {describe(test)}")

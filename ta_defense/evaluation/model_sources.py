@@ -88,9 +88,10 @@ def describe_model(target: Target, victim: Victim, threshold: float | None) -> M
 
 def _add_settings(model: ModelInfo, run: Path) -> None:
     # The model opens without that file, so a damaged one stops nothing.
-    with suppress(OSError, InputError, TypeError, AttributeError):
+    with suppress(OSError, InputError, TypeError, AttributeError, KeyError):
         recipe = read_yaml(run / RECIPE_FILE, "recipe")
         settings = {k: v for k, v in recipe.items() if k not in ("seed", "description", "dataset")}
         model.training = digest_of(settings)[:12]
-        if attack := settings.get("defenses", {}).get("at", {}).get("attack"):
-            model.trained_against = [attack]
+        # By its settings, since a user's subclass of it goes by another name.
+        defenses = settings.get("defenses", {}).values()
+        model.trained_against = [d["attack"] for d in defenses if "num_clean_epochs" in d]

@@ -8,6 +8,7 @@ from ta_defense.leaderboard.standings import Standing, any_audited
 
 SUBSTITUTE_NOTE = "* On substitute resources, so not comparable with published figures."
 _SIDES = {"first": "the first text", "second": "the second text", "both": "both texts"}
+_RESEMBLED = {"deepwordbug", "textbugger", "pwws"}
 _STAGES = {
     "margin": "the same search scored by margin",
     "blind": "a search that does not rank words",
@@ -78,6 +79,8 @@ def _notes_on(board: Board, standing: Standing) -> Iterator[str]:
         summaries = (entry.cells or entry.transforms).values()
         if truncated := max((each["truncated"] or 0 for each in summaries), default=0):
             yield f"{truncated:,} of the rows are cut to its token limit"
+        if "harden" in (entry.model.recipe or "").split("+") and board.attacks.keys() & _RESEMBLED:
+            yield "its training noise resembles DeepWordBug, TextBugger and PWWS"
         if entry.model.randomised:
             yield "it is randomised, so an attack's verdict is the majority of fresh draws"
     if standing.has_several_baselines:

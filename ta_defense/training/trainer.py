@@ -105,6 +105,7 @@ class DefenseTrainer(textattack.Trainer):
         self._resumed: Checkpoint | None = None
         self._optimizing: tuple[Any, Any] = (None, None)
         self._adversary: Adversary | None = None
+        self._found_nothing = False
         self._resources: str | None = None
 
     def train(self) -> None:
@@ -150,6 +151,9 @@ class DefenseTrainer(textattack.Trainer):
                 adversary.held = self._resumed.adversarial if self._resumed else []
                 stack.enter_context(replaced(self, "_adversary", adversary))
             yield
+            self._found_nothing = self._adversary is not None and not self._adversary.held
+            if self._found_nothing:
+                say("Warning: training ended without one adversarial example.")
 
     def get_optimizer_and_scheduler(self, model: Any, num_training_steps: int) -> tuple[Any, Any]:
         if self._resumed:
