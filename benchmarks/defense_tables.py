@@ -19,15 +19,15 @@ def recipes_table(model: str, measured: Measured) -> str:
     scores = {each: measured.scores(each, model, "mr", _HELD_OUT) for each in _RECIPES.split()}
     seeds = set.intersection(*(set(each) for each in scores.values() if each))
     shared = measured.of_seeds(seeds)
-    rows = [[f"`{each}`", *_figures(shared, each, model, "mr")] for each in scores]
+    rows = [[f"`{each}`", *_figures(shared, measured, each, model, "mr")] for each in scores]
     header = [f"{title(model)} on MR", *_COLUMNS]
     return table(header, rows, text_columns=1) + _against_the_best(shared, model)
 
 
 def carry_over_table(measured: Measured) -> str:
     rows = [
-        [f"{title(model)} on {title(dataset)}", *_figures(measured, "harden", model, dataset)]
-        for model, dataset in _UNTUNED
+        [f"{title(model)} on {title(data)}", *_figures(measured, measured, "harden", model, data)]
+        for model, data in _UNTUNED
     ]
     return table(["`harden`, untuned", *_COLUMNS], rows, text_columns=1)
 
@@ -45,7 +45,11 @@ def _against_the_best(measured: Measured, model: str) -> str:
     )
 
 
-def _figures(measured: Measured, recipe: str, model: str, dataset: str) -> list[str]:
+def _figures(
+    measured: Measured, timed: Measured, recipe: str, model: str, dataset: str
+) -> list[str]:
+    """`timed` has every seed, since any that ran on the same processor gives a time."""
+
     def shown(found: Gain) -> str:
         return f"{found.after:.1f}" + f" ({found})" * (recipe != "normal")
 
@@ -58,7 +62,7 @@ def _figures(measured: Measured, recipe: str, model: str, dataset: str) -> list[
     if len(gains) < len(_MEASURES):
         return ["not run", *[""] * (len(_COLUMNS) - 1)]
     seen = measured.trained_against(recipe, model, dataset)
-    slower = measured.training_time(recipe, model, dataset)
+    slower = timed.training_time(recipe, model, dataset)
     return [
         *(shown(found) + " †" * bool(seen & set(measures)) for measures, found in gains.items()),
         f"{measured.weaker_class(recipe, model, dataset, _TUNED_ON):.1f}",
