@@ -2,10 +2,13 @@
 
 import os
 import platform
+import re
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 _PACKAGES = ("ta-defense", "textattack", "torch", "transformers", "nltk")
+_CPU_INFO = Path("/proc/cpuinfo")
 
 
 def versions() -> dict[str, str]:
@@ -18,4 +21,11 @@ def hardware(device: Any) -> str:
     if device.type == "cuda":
         return torch.cuda.get_device_name(device)
     instructions = torch.backends.cpu.get_cpu_capability()
-    return f"{device.type}: {platform.machine()}, {instructions}, {os.cpu_count()} cores"
+    return f"{device.type}: {_processor()}, {instructions}, {os.cpu_count()} cores"
+
+
+def _processor() -> str:
+    """With its family and model, since a virtual machine gives many generations one name."""
+    info = _CPU_INFO.read_text(encoding="utf-8") if _CPU_INFO.is_file() else ""
+    found = re.search(r"cpu family\s*: (\d+)\nmodel\s*: (\d+)\nmodel name\s*: (.+)", info)
+    return f"{found[3]} (family {found[1]}, model {found[2]})" if found else platform.machine()

@@ -1,15 +1,20 @@
 """What an installed copy offers and needs."""
 
 import ast
+import os
+import platform
 import re
+import subprocess
 import sys
 import tomllib
 from importlib.metadata import packages_distributions
 from pathlib import Path
 
 import pytest
+import torch
 
 import ta_defense
+from ta_defense.environment import hardware
 
 ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
@@ -55,3 +60,14 @@ def test_the_shell_completes_names_and_files(cli, typed, offered):
     words = {"COMP_WORDS": f"ta-defense {typed}", "COMP_CWORD": str(len(typed.split()))}
     result = cli(env=words | {"_TA_DEFENSE_COMPLETE": "bash_complete"}, prog_name="ta-defense")
     assert result.stdout.split() == [offered]
+
+
+@pytest.mark.skipif(
+    (sys.platform, platform.machine()) != ("linux", "x86_64"), reason="reads what lscpu says of x86"
+)
+def test_hardware_tells_generations_of_a_processor_apart():
+    listed = subprocess.check_output(["lscpu"], text=True, env=os.environ | {"LC_ALL": "C"})
+    facts = dict(re.findall(r"^\s*(.+?):\s+(.+)$", listed, flags=re.MULTILINE))
+    said = hardware(torch.device("cpu"))
+    assert facts["Model name"] in said
+    assert f"family {facts['CPU family']}, model {facts['Model']})" in said
