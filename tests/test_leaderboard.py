@@ -72,6 +72,13 @@ def trained(recipe, seed, survivors, **more):
     return write_record(f"{recipe}{seed}", verdicts, recipe=recipe, base="lstm", seed=seed, **more)
 
 
+def test_a_note_on_most_rows_of_a_base_model_names_the_exceptions():
+    for recipe in ("normal", "a", "b", "c", "d"):
+        trained(recipe, 0, 10)
+    write_record("apart", {"pwws": "B" * 100}, recipe="a", base="cnn", seed=0)
+    assert "each row on lstm (not normal0): its baseline is normal0." in words(rank())
+
+
 def test_seeds_are_grouped_and_a_gain_within_their_spread_is_a_tie(cli):
     for seed, counts in enumerate([(10, 40, 12), (11, 42, 60), (12, 41, 30)]):
         for recipe, count in zip(["normal", "steady", "lucky"], counts, strict=True):

@@ -66,11 +66,22 @@ def model_notes(board: Board, standings: list[Standing]) -> list[str]:
     models_by_note = defaultdict(list)
     for standing in standings:
         for note in dict.fromkeys(_notes_on(board, standing)):
-            models_by_note[note].append(standing.name)
-    for note, models in models_by_note.items():
-        everyone = len(models) == len(standings) > 1
-        notes.append(f"{'Each model' if everyone else '; '.join(models)}: {note}.")
-    return notes
+            models_by_note[note].append(standing)
+    return notes + [f"{_named(some, standings)}: {note}." for note, some in models_by_note.items()]
+
+
+def _named(some: list[Standing], standings: list[Standing]) -> str:
+    """Many rows on one base model go by its name, so that a long table keeps short notes."""
+    if len(some) == len(standings) > 1:
+        return "Each model"
+    parts = []
+    for base in dict.fromkeys(each.model.base for each in some):
+        names = [each.name for each in some if each.model.base == base]
+        others = [each.name for each in standings if each.model.base == base and each not in some]
+        if base and len(names) > len(others) + 2:
+            names = [f"each row on {base}" + f" (not {'; '.join(others)})" * bool(others)]
+        parts += names
+    return "; ".join(parts)
 
 
 def _notes_on(board: Board, standing: Standing) -> Iterator[str]:
