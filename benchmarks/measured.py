@@ -1,8 +1,10 @@
 """Figures from the committed records, for the tables that `publish.py` writes."""
 
+import csv
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from statistics import fmean
 
 import numpy as np
@@ -15,6 +17,8 @@ MINILM, BERT = "sentence-transformers/all-MiniLM-L6-v2", "bert-base-uncased"
 TITLES = {"lstm": "LSTM", "cnn": "TextCNN", MINILM: "MiniLM", BERT: "BERT"}
 TITLES |= {"mr": "MR", "sst2": "SST-2", "stsb": "STS-B"}
 CLEAN = "clean"
+NORMAL_SECONDS = Path(__file__).with_name("normal_seconds.csv")
+"""Written by `time_normal.py`."""
 
 BySeed = dict[int | None, np.ndarray]
 """For each training seed, a score for each row, in percent."""
@@ -82,8 +86,9 @@ class Measured:
         return {attack for record in records for attack in record.model.trained_against}
 
     def training_time(self, recipe: str, model: str, dataset: str) -> float | None:
-        """As a multiple of `normal`'s on the same kind of processor, if there is such a record."""
-        normal, ours = (self._seconds(each, model, dataset) for each in ("normal", recipe))
+        """As a multiple of `normal`'s on the same kind of processor, if it was timed there."""
+        normal = _timed_alone(model, dataset) | self._seconds("normal", model, dataset)
+        ours = self._seconds(recipe, model, dataset)
         ratios = [ours[hardware] / normal[hardware] for hardware in ours if hardware in normal]
         return fmean(ratios) if ratios else None
 
@@ -101,6 +106,12 @@ class Measured:
         for record in self._records[recipe, model, dataset]:
             runs[record.hardware].add(record.model.training_seconds or 0)
         return {hardware: fmean(seconds) for hardware, seconds in runs.items()}
+
+
+def _timed_alone(model: str, dataset: str) -> dict[str, float]:
+    rows = csv.DictReader(NORMAL_SECONDS.read_text(encoding="utf-8").splitlines())
+    wanted = (row for row in rows if (row["model"], row["dataset"]) == (model, dataset))
+    return {row["hardware"]: float(row["seconds"]) for row in wanted}
 
 
 def _rows(record: Record, measure: str, audited: bool) -> np.ndarray | None:
