@@ -6,11 +6,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from support import evaluated, weights
+from support import evaluated, log_of, weights
 
 import ta_defense
 from ta_defense import DefenseTrainer, Predictor
 from ta_defense.defenses import REGISTRY
+from ta_defense.evaluation.engine import _Searcher
 from ta_defense.evaluation.victims import victim_from_folder
 from ta_defense.inference.run_folder import read_run
 from ta_defense.recipe_layers import defense_names, read_layers
@@ -169,6 +170,24 @@ def test_ranmasks_audit_follows_the_mean_of_its_draws_and_none_of_their_noise(ea
     # Nearer than the standard error of 16 draws.
     assert (abs(guide - drawn.mean(1)) < drawn.std(1) / 4).all()
     assert victim.at_threshold(0.9).search_logits(texts)[0, 1] < guide[0, 1] - 2
+
+
+def test_a_search_that_ranmasks_draws_mislead_is_not_repeated_in_float32(
+    cli, easy_file, encoders, monkeypatch
+):
+    def noting(self, *arguments):
+        outcome, agreed = search(self, *arguments)
+        agreements.append(agreed)
+        return outcome, agreed
+
+    settings = SMALL | GENTLE["ranmask"] | {"copies": 1, "epochs": 4}
+    run = ta_defense.train("ranmask", model=encoders["bert"], dataset=easy_file, settings=settings)
+    search, agreements = _Searcher._search, []
+    monkeypatch.setattr(_Searcher, "_search", noting)
+    monkeypatch.setattr("ta_defense.evaluation.victims.quickest_precision", lambda _: "bf16")
+    (row,) = evaluated(cli, run, "--attacks", "deepwordbug", "--no-audit", "-n", 12)
+    assert not all(agreements)
+    assert len(agreements) == sum(line["verdict"] != "misclassified" for line in log_of(row))
 
 
 @pytest.mark.parametrize(

@@ -146,7 +146,8 @@ class _Searcher:
             if victim.labels and before != example.label:
                 return Outcome(example, "misclassified", before)
             outcome, agreed = self._search(victim, victim.searched, example, before, seed)
-            if victim.is_reduced and not agreed:
+            # A randomised model disagrees by its draws, which the same seed would only repeat.
+            if victim.is_reduced and not agreed and not victim.randomised:
                 outcome, _ = self._search(victim, victim.wrapper, example, before, seed)
             return outcome
         except Exception as error:
