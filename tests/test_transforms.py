@@ -17,12 +17,12 @@ from ta_defense.transforms.applying import variant_of
 from ta_defense.transforms.catalog import TRANSFORMS
 from ta_defense.transforms.source import Helpers
 from ta_defense.transforms.tagging import tags_of
-from ta_defense.transforms.tasks import Task, task_of
+from ta_defense.transforms.tasks import TransformTask, task_of
 
 HELPERS = Helpers("portable")
-SENTIMENT = Task("sentiment", ("negative", "positive"))
-INFERENCE = Task("inference", ("entailment", "neutral", "contradiction"))
-PARAPHRASE = Task("paraphrase", ("paraphrase", "non-paraphrase"))
+SENTIMENT = TransformTask("sentiment", ("negative", "positive"))
+INFERENCE = TransformTask("inference", ("entailment", "neutral", "contradiction"))
+PARAPHRASE = TransformTask("paraphrase", ("paraphrase", "non-paraphrase"))
 RULE_BASED = [n for n, t in TRANSFORMS.items() if t.helper not in ("masked_model", "translators")]
 PAIRS = [
     ("Two tall men are waiting in Paris.", "Two tall men aren't sitting in Paris."),
@@ -146,7 +146,7 @@ def test_a_rule_for_entailed_pairs_leaves_the_others_alone():
     for name in ("swapant", "numword", "reverseneg"):
         assert made(name, PAIRS[2], INFERENCE, label=0).labels == (2,)
         assert not any(made(name, PAIRS[2], INFERENCE, label=label) for label in (1, 2))
-    two_classes = Task("inference", ("non-entailment", "entailment"))
+    two_classes = TransformTask("inference", ("non-entailment", "entailment"))
     assert made("swapant", PAIRS[2], two_classes, label=1).labels == (0,)
 
 

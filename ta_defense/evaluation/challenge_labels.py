@@ -8,7 +8,7 @@ from ta_defense.data.label_matching import match_labels
 from ta_defense.data.labels import spelling
 from ta_defense.data.named import NAMED
 from ta_defense.errors import InputError, unknown
-from ta_defense.transforms.tasks import Task, meaning_of
+from ta_defense.transforms.tasks import TransformTask, meaning_of
 
 Classes = dict[str, tuple[int | float, ...]]
 
@@ -72,7 +72,7 @@ class LabelPairing:
         meaning = meaning_of(label)
         merged = meaning == "non-entailment" and "entailment" in meanings
         fits = meaning is not None and (merged or meaning in meanings)
-        return Task("inference", meanings).classes(meaning or "") if fits else ()
+        return TransformTask("inference", meanings).classes(meaning or "") if fits else ()
 
 
 def suited_tasks(parts: Mapping[str, list[Row]], names: LabelPairing) -> dict[str, list[Row]]:

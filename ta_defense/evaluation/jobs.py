@@ -18,7 +18,7 @@ from ta_defense.evaluation.seeding import seeded
 from ta_defense.evaluation.targets import Target
 from ta_defense.evaluation.victims import Victim
 from ta_defense.record import ModelInfo, SampleInfo
-from ta_defense.transforms.tasks import Task, task_of
+from ta_defense.transforms.tasks import TransformTask, task_of
 
 _PROBES = 32
 
@@ -34,7 +34,7 @@ class Job:
     """For transforms, labelled with the data's class indices."""
     classes: Sequence[int]
     """The model's index for each of those."""
-    task: Task
+    task: TransformTask
     source: ModelSource
     key: str
     """A digest of the model, its tokenizer, and how and with what libraries they are run."""

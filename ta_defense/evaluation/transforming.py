@@ -17,7 +17,7 @@ from ta_defense.resources.profiles import MASKED_MODEL, SYNONYM_VECTORS
 from ta_defense.transforms.applying import Variant, variant_of
 from ta_defense.transforms.catalog import ALL_TRANSFORMS, TRANSFORMS, transforms_for
 from ta_defense.transforms.source import Helpers
-from ta_defense.transforms.tasks import Task, meaning_of
+from ta_defense.transforms.tasks import TransformTask, meaning_of
 from ta_defense.transforms.translation import published_name, why_untranslatable
 
 
@@ -29,7 +29,7 @@ class Transforms:
     """`textflint` among them stands for all that suit the task."""
     helpers: Helpers
 
-    def names_for(self, task: Task) -> list[str]:
+    def names_for(self, task: TransformTask) -> list[str]:
         groups = (transforms_for(task) if name == ALL_TRANSFORMS else [name] for name in self.names)
         return list(dict.fromkeys(name for group in groups for name in group))
 
@@ -76,7 +76,7 @@ def _in_model_classes(variant: Variant, job: Job) -> Variant:
         and len(job.victim.labels) > len(job.classes)
     ):
         # Data of two classes has no contradiction, but this model may.
-        models_own = Task("inference", tuple(map(meaning_of, job.victim.labels)))
+        models_own = TransformTask("inference", tuple(map(meaning_of, job.victim.labels)))
         labels = models_own.classes(variant.meaning) or labels
     return Variant(variant.texts, labels)
 

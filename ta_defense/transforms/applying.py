@@ -8,7 +8,7 @@ from random import Random
 from ta_defense.data.examples import Example
 from ta_defense.transforms.catalog import TRANSFORMS
 from ta_defense.transforms.source import Helpers, Source
-from ta_defense.transforms.tasks import Task
+from ta_defense.transforms.tasks import TransformTask
 from ta_defense.transforms.transform import Rule
 from ta_defense.transforms.words import Text, edited
 
@@ -23,7 +23,7 @@ class Variant:
 
 
 def variant_of(
-    example: Example, name: str, task: Task, seed: int, helpers: Helpers
+    example: Example, name: str, task: TransformTask, seed: int, helpers: Helpers
 ) -> Variant | None:
     """None where the transform leaves the example as it was. Nothing but its arguments matters."""
     rule = TRANSFORMS[name].rules[task.kind]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ta_defense.errors import InputError
-from ta_defense.transforms.tasks import KINDS, ON_PAIRS, Kind, Task
+from ta_defense.transforms.tasks import KINDS, ON_PAIRS, Kind, TransformTask
 from ta_defense.transforms.transform import Rule, Transform
 
 ALL_TRANSFORMS = "textflint"
@@ -159,7 +159,7 @@ def check_translators(translators: Sequence[str]) -> None:
         raise InputError("BackTrans takes two models. Give --translator twice: there, then back.")
 
 
-def transforms_for(task: Task) -> list[str]:
+def transforms_for(task: TransformTask) -> list[str]:
     """What `textflint` stands for. Those that only might suit get a row that says why not."""
     return [
         name

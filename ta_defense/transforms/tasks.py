@@ -32,7 +32,7 @@ def meaning_of(label: str) -> str | None:
 
 
 @dataclass(frozen=True)
-class Task:
+class TransformTask:
     kind: Kind
     meanings: tuple[str | None, ...] = ()
     """Of each class, by index."""
@@ -44,7 +44,7 @@ class Task:
         return tuple(index for index, own in enumerate(self.meanings) if own in _NOT_ENTAILED)
 
 
-def task_of(dataset: Dataset, other_names: Sequence[str] = ()) -> Task:
+def task_of(dataset: Dataset, other_names: Sequence[str] = ()) -> TransformTask:
     """`other_names` are a model's names for the same classes, read where the data's say nothing."""
     pairs = len(dataset.text_columns) == 2
     # QNLI's "entailment" means that a sentence answers a question.
@@ -53,9 +53,9 @@ def task_of(dataset: Dataset, other_names: Sequence[str] = ()) -> Task:
         meanings = tuple(map(meaning_of, names))
         found = set(meanings)
         if not pairs and found - {"neutral"} == {"positive", "negative"}:
-            return Task("sentiment", meanings)
+            return TransformTask("sentiment", meanings)
         if pairs and found == {"paraphrase", "non-paraphrase"}:
-            return Task("paraphrase", meanings)
+            return TransformTask("paraphrase", meanings)
         if pairs and not answers and {"entailment"} < found <= {"entailment", *_NOT_ENTAILED}:
-            return Task("inference", meanings)
-    return Task("pairs" if pairs else "texts")
+            return TransformTask("inference", meanings)
+    return TransformTask("pairs" if pairs else "texts")

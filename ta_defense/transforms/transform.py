@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from ta_defense.transforms.tasks import KINDS, ON_PAIRS, Kind, Task
+from ta_defense.transforms.tasks import KINDS, ON_PAIRS, Kind, TransformTask
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Transform:
             label = f"keeps the label, except on {' and '.join(changes)}"
         return f"{self.summary}. {suits}; {label}"
 
-    def objection(self, task: Task) -> str | None:
+    def objection(self, task: TransformTask) -> str | None:
         """Why it cannot run on `task`, if it cannot."""
         if task.kind in self.rules:
             return None
@@ -46,7 +46,7 @@ class Transform:
             )
         return f"{suits}, and this is {_DESCRIPTIONS[task.kind]}"
 
-    def might_suit(self, task: Task) -> bool:
+    def might_suit(self, task: TransformTask) -> bool:
         """Whether it would suit the task, had the label names told what that is."""
         on_pairs = any(kind in ON_PAIRS for kind in self.rules)
         return task.kind == ("pairs" if on_pairs else "texts")
