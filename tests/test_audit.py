@@ -8,6 +8,7 @@ from support import evaluated, log_of, write_csv
 
 import ta_defense
 from ta_defense.evaluation import attacking, auditing
+from ta_defense.evaluation.victims import Victim
 from ta_defense.record import read_record
 from ta_defense.summaries import survivors
 
@@ -58,8 +59,8 @@ def honest(reviewer):
     return row
 
 
-def fake(kind, run):
-    Path(f"{kind}.py").write_text(FAKE.format(run=str(run), outputs=OUTPUTS[kind]))
+def fake(kind, run, outputs=None):
+    Path(f"{kind}.py").write_text(FAKE.format(run=str(run), outputs=outputs or OUTPUTS[kind]))
     return "--model-from-file", f"{kind}.py", "--attacks", "deepwordbug"
 
 
@@ -106,6 +107,25 @@ def test_the_audit_asks_about_no_text_that_the_attack_did(cli, reviewer):
     evaluated(cli, *command)
     by_the_audit = Path("asked").read_text().splitlines()[len(by_the_attack) :]
     assert by_the_audit and not set(by_the_audit) & {t for t in by_the_attack if "[UNK]" in t}
+
+
+def test_a_randomised_model_votes_only_on_the_text_that_ends_a_search(cli, reviewer, monkeypatch):
+    def noting(self, text):
+        judged.append(text)
+        return prediction(self, text)
+
+    trembling = fake("trembling", reviewer, "1000 * z + torch.randn_like(z) / 10")
+    command = (*trembling, *ON_MR, "--attacks", "pwws", "-n", 12)
+    evaluated(cli, *command, "--no-audit")
+    prediction, judged = Victim.prediction, []
+    monkeypatch.setattr(Victim, "prediction", noting)
+    monkeypatch.setitem(auditing.AUDIT_SETTINGS, "blind_queries", 50)
+    monkeypatch.setitem(auditing.AUDIT_SETTINGS, "random_queries", 50)
+    (row,) = evaluated(cli, *command)
+    audits = [line["audit"] for line in log_of(row) if "audit" in line]
+    found = [audit["perturbed"][0] for audit in audits if audit["verdict"] == "broken"]
+    clean = {line["original"][0] for line in log_of(row)}
+    assert found and sorted(text for text in judged if text not in clean) == sorted(found * 2)
 
 
 def test_an_audit_goes_on_from_a_plain_evaluation_and_is_done_once(cli, reviewer, monkeypatch):

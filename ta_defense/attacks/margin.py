@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
+from textattack.goal_function_results import ClassificationGoalFunctionResult
 from textattack.goal_functions import UntargetedClassification
 from textattack.shared import AttackedText
 
@@ -13,6 +15,18 @@ from ta_defense.data.examples import ModelInput
 
 def margin_of(logits: np.ndarray, label: int) -> float:
     return float(logits[label] - np.delete(logits, label).max())
+
+
+class _JudgedOnDemand(ClassificationGoalFunctionResult):
+    """A search reads the status of few of its candidates, and a verdict may take 50 draws."""
+
+    @property
+    def goal_status(self) -> int:
+        return self._judge()
+
+    @goal_status.setter
+    def goal_status(self, judge: Callable[[], int]) -> None:
+        self._judge = judge
 
 
 class Margin(UntargetedClassification):
@@ -50,6 +64,12 @@ class Margin(UntargetedClassification):
         if new := [each for each in dict.fromkeys(inputs) if each not in self._rows]:
             self._rows.update(zip(new, self._logits_of(new), strict=True))
         return [self._rows[each] for each in inputs]
+
+    def _goal_function_result_type(self) -> type:
+        return _JudgedOnDemand
+
+    def _get_goal_status(self, *arguments: Any, **keywords: Any) -> Callable[[], int]:
+        return partial(super()._get_goal_status, *arguments, **keywords)
 
     def _is_goal_complete(self, model_output: np.ndarray, text: AttackedText) -> bool:
         key = text.tokenizer_input

@@ -71,11 +71,17 @@ def audit(attack: Attack, victim: Victim, example: Example, seed: int) -> Outcom
 
 
 def _margin_goal(victim: Victim, label: int) -> Margin:
+    found = False
+
     def is_fooled(text: ModelInput) -> bool:
-        if victim.is_ours and not victim.randomised and not victim.is_reduced:
-            return True
+        nonlocal found
+        if not victim.randomised:
+            return (victim.is_ours and not victim.is_reduced) or victim.prediction(text) != label
+        if found:  # The search has won, and would only go on to pick the most alike of the winners.
+            return False
         # Twice, since among a thousand texts near the boundary one majority would go wrong by luck.
-        return all(victim.prediction(text) != label for _ in range(1 + victim.randomised))
+        found = all(victim.prediction(text) != label for _ in range(2))
+        return found
 
     with any_model_class():
         return Margin(victim.searched, victim.search_logits, is_fooled)
