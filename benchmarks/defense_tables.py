@@ -41,7 +41,7 @@ def _against_the_best(measured: Measured, model: str) -> str:
     best = max(leads, key=lambda each: leads[each].before)
     return (
         f"\nUnder BAE\\* and TextBugger\\*, `harden` is {leads[best]} against `{best}`, "
-        "the best of the others that were run.\n"
+        "the best of the others.\n"
     )
 
 
