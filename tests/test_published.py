@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+import ta_defense
 from ta_defense.attacks import resolve_attacks
 from ta_defense.record import read_record
 
@@ -101,3 +102,11 @@ def test_a_claims_verdict(model, measure, claimed, points, reach, expected):
     claim = Claim(model, "mr", "normal", "siwcon", measure, claimed)
     assert verdict(claim, Gain(10, 10 + points, reach, 1)).startswith(expected)
     assert verdict(claim, None) == "not run"
+
+
+def test_the_page_calls_no_regression_figure_an_accuracy():
+    sections = ta_defense.rank(FOLDER / "pairs", "html").split('<section data-dataset="')[1:]
+    assert {"stsb", "sick"} <= {section.split('"')[0] for section in sections}
+    for section in sections:
+        measure = "Scores that held" if section.startswith("stsb") else "Accuracy"
+        assert f"<h3>{measure} (%) on changed texts</h3>" in section

@@ -57,9 +57,12 @@ def columns_of(board: Board) -> dict[str, str]:
     return titles
 
 
+def measure_of(board: Board) -> str:
+    return "accuracy" if board.sample.task == "classification" else "scores that held"
+
+
 def title_of(board: Board, audited: bool) -> str:
-    sample = board.sample
-    measure = "accuracy" if sample.task == "classification" else "scores that held"
+    sample, measure = board.sample, measure_of(board)
     rows = len(sample.ids if board.attacks else board.transform_ids)
     kind = f"{sample.only_label} rows" if sample.only_label else "rows"
     return (

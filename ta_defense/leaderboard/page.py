@@ -8,7 +8,7 @@ from jinja2 import Environment, StrictUndefined
 from ta_defense.leaderboard.boards import Board
 from ta_defense.leaderboard.class_layout import lay_out_classes
 from ta_defense.leaderboard.examples import broken_examples
-from ta_defense.leaderboard.layout import columns_of, lay_out, percent, span
+from ta_defense.leaderboard.layout import columns_of, lay_out, measure_of, percent, span
 from ta_defense.leaderboard.plots import accuracy_against_budget, clean_against_attacked
 from ta_defense.leaderboard.standings import Standing, mean_of
 from ta_defense.leaderboard.transform_layout import lay_out_transforms
@@ -70,6 +70,7 @@ def _heat_map(board: Board, standings: list[Standing]) -> dict[str, Any]:
     run = {name: each for name, each in board.transforms.items() if each.outcomes.strip("-")}
     faced = [each for each in standings if any(entry.transforms for entry in each.entries)]
     return {
+        "measure": measure_of(board).capitalize(),
         "titles": [each.title + "*" * each.substitute for each in run.values()],
         "rows": [(each.name, [cell(each, name) for name in run]) for each in faced],
     }
