@@ -124,6 +124,18 @@ def test_a_transform_that_does_not_suit_the_task_says_why(cli, nli, runs):
     assert not Path("results").exists()
 
 
+def test_a_regression_task_is_not_told_to_rename_its_labels(cli):
+    Path("scores.py").write_text(
+        OVERLAP_MODEL.format(labels=["score"]).replace("eye(3)", "ones((3, 1))")
+    )
+    scored = [(*row[:2], number + 0.5) for number, row in enumerate(ROWS)]
+    write_csv(Path("s.csv"), ["text1", "text2", "score"], scored)
+    arguments = ["--model-from-file", "scores.py", "--dataset", "s.csv", "--attacks", "swapant"]
+    result = cli("eval", *arguments)
+    assert result.exit_code == 2 and "this is regression" in result.stderr
+    assert "Rename" not in result.stderr
+
+
 def test_list_shows_each_transform_changing_its_example(cli):
     from ta_defense import available
 

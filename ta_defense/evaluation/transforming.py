@@ -37,7 +37,8 @@ class Transforms:
         """One that was asked for by name must suit the task."""
         for transform in (TRANSFORMS[name] for name in self.names if name != ALL_TRANSFORMS):
             if objection := transform.objection(job.task):
-                renaming = "Rename the labels, or see" if transform.might_suit(job.task) else "See"
+                unnamed = transform.might_suit(job.task) and not job.task.regression
+                renaming = "Rename the labels, or see" if unnamed else "See"
                 raise InputError(
                     f"{transform.title} cannot run on {job.sample.dataset}: {objection}. "
                     f"{renaming} `ta-defense list transforms`."

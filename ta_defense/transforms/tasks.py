@@ -36,6 +36,7 @@ class TransformTask:
     kind: Kind
     meanings: tuple[str | None, ...] = ()
     """Of each class, by index."""
+    regression: bool = False
 
     def classes(self, meaning: str) -> tuple[int, ...]:
         """The classes that are right for `meaning`. With two, to contradict is not to entail."""
@@ -58,4 +59,4 @@ def task_of(dataset: Dataset, other_names: Sequence[str] = ()) -> TransformTask:
             return TransformTask("paraphrase", meanings)
         if pairs and not answers and {"entailment"} < found <= {"entailment", *_NOT_ENTAILED}:
             return TransformTask("inference", meanings)
-    return TransformTask("pairs" if pairs else "texts")
+    return TransformTask("pairs" if pairs else "texts", regression=not dataset.labels)

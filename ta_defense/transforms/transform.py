@@ -38,6 +38,8 @@ class Transform:
         if task.kind in self.rules:
             return None
         suits = f"it suits {' and '.join(self.rules)} only"
+        if task.regression:
+            return f"{suits}, and this is regression"
         if self.might_suit(task):
             names = " or ".join(_TELLING_NAMES[kind] for kind in self.rules)
             return (
