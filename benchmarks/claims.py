@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
-from measured import BERT, CLEAN, MINILM, Gain, Measured, gain, table, title
+from doc_tables import BERT, MINILM, table, title
+from gains import Gain, gain
+from measured import CLEAN, Measured
 
 _MEASURES = {CLEAN: "clean", "deepwordbug": "DeepWordBug", "textfooler": "TextFooler"}
 _MEASURES |= {"swapant": "SwapAnt", "swapsynwordnet": "SwapSyn"}

@@ -10,7 +10,7 @@ import re
 from pathlib import Path
 from statistics import fmean, stdev
 
-from measured import table
+from doc_tables import table
 
 import ta_defense
 from ta_defense.cli.options import assignments

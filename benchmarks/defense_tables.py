@@ -1,6 +1,8 @@
 """Each recipe against normal training, as docs/defenses.md shows them."""
 
-from measured import BERT, CLEAN, MINILM, BySeed, Gain, Measured, gain, table, title
+from doc_tables import BERT, MINILM, table, title
+from gains import BySeed, Gain, gain
+from measured import CLEAN, Measured
 
 _TUNED_ON, _HELD_OUT = ("deepwordbug", "pwws"), ("bae", "textbugger")
 _RECIPES = "normal harden at at+siwcon siwcon siwcon-random freelb flooding label-smoothing ranmask"

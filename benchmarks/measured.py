@@ -3,55 +3,18 @@
 import csv
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 
 import numpy as np
+from gains import BySeed
 
 from ta_defense.record import CHALLENGE, Record
-from ta_defense.stats import t_reach
 from ta_defense.summaries import rows_with, survivors
 
-MINILM, BERT = "sentence-transformers/all-MiniLM-L6-v2", "bert-base-uncased"
-TITLES = {"lstm": "LSTM", "cnn": "TextCNN", MINILM: "MiniLM", BERT: "BERT"}
-TITLES |= {"mr": "MR", "sst2": "SST-2", "stsb": "STS-B"}
 CLEAN = "clean"
 NORMAL_SECONDS = Path(__file__).with_name("normal_seconds.csv")
 """Written by `time_normal.py`."""
-
-BySeed = dict[int | None, np.ndarray]
-"""For each training seed, a score for each row, in percent."""
-
-
-def title(name: str) -> str:
-    return TITLES.get(name, name.upper())
-
-
-@dataclass(frozen=True)
-class Gain:
-    before: float
-    after: float
-    reach: float | None
-    """Half the width of the difference's 95% interval."""
-    seeds: int
-
-    @property
-    def points(self) -> float:
-        return self.after - self.before
-
-    def __str__(self) -> str:
-        return f"{self.points:+.1f}" + ("" if self.reach is None else f" ± {self.reach:.1f}")
-
-
-def gain(baseline: BySeed, defended: BySeed) -> Gain | None:
-    """Over the seeds that both have. The interval is the wider of those over rows and seeds."""
-    if not (seeds := [seed for seed in baseline if seed in defended]):
-        return None
-    before, after = (np.stack([each[seed] for seed in seeds]) for each in (baseline, defended))
-    samples = [(after - before).mean(axis) for axis in (0, 1)]
-    reaches = [t_reach(sample) for sample in samples if len(sample) > 1]
-    return Gain(before.mean(), after.mean(), max(reaches, default=None), len(seeds))
 
 
 class Measured:
@@ -126,8 +89,3 @@ def _rows(record: Record, measure: str, audited: bool) -> np.ndarray | None:
         if transform.attack == measure:
             return rows_with(transform.outcomes.replace("-", ""), "HF")
     return None
-
-
-def table(header: Sequence[str], rows: Sequence[Sequence[str]], text_columns: int) -> str:
-    rule = ["---"] * text_columns + ["---:"] * (len(header) - text_columns)
-    return "".join(f"| {' | '.join(row)} |\n" for row in (header, rule, *rows))

@@ -11,7 +11,8 @@ from typing import Any
 
 from claims import DPM, SIWCON, claims_table
 from defense_tables import carry_over_table, recipes_table
-from measured import MINILM, Measured, table
+from doc_tables import MINILM, table
+from measured import Measured
 
 import ta_defense
 from ta_defense.record import read_record

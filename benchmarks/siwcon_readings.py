@@ -11,7 +11,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from measured import MINILM, BySeed, gain, table, title
+from doc_tables import MINILM, table, title
+from gains import BySeed, gain
 from torch import Tensor
 
 import ta_defense
