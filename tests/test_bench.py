@@ -102,6 +102,14 @@ def test_a_bad_suite_is_refused_before_any_work(cli, text, options, advice):
     assert result.exit_code == 2 and advice in result.stderr and not Path("runs").exists()
 
 
+def test_a_missing_challenge_is_found_before_any_training(cli):
+    Path("s.yaml").write_text("recipes: normal\nchallenge: gone.jsonl")
+    assert "no file or folder gone.jsonl" in cli("setup", "--suite", "s.yaml").stderr
+    result = cli("bench", "s.yaml")
+    assert statuses(result) == ["failed"] and "no file or folder gone.jsonl" in result.stdout
+    assert not Path("runs").exists()
+
+
 def test_setup_fetches_what_a_suite_names_and_says_what_it_could_not(cli, monkeypatch):
     fetched = []
     monkeypatch.setattr("ta_defense.inference.locating.model_folder", fetched.append)

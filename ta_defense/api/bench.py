@@ -1,7 +1,7 @@
 """`bench`: train and evaluate each cell of a suite."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ from ta_defense.api.cell_work import CellWork
 from ta_defense.api.evaluate import check_workers
 from ta_defense.api.train import resolved_recipe
 from ta_defense.attacks import resolve_attacks
+from ta_defense.data.challenges import locate_challenge
 from ta_defense.data.loading import load_dataset
 from ta_defense.defenses import build_defense, check_together
 from ta_defense.errors import InputError, TaDefenseError, described
@@ -76,14 +77,19 @@ def bench(
 
 
 def fetch_suite(suite: str | Path) -> None:
-    """Its models and datasets, so that `bench` needs no network."""
-    recipes = [_checked(cell) for cell in cells_of(suite_path(suite))]
-    wanted = {r.model: locate_model for r in recipes if r.model not in WORD_FAMILIES}
+    """Its models and datasets, so that `bench` needs no network. Challenges are only looked for."""
+    cells = cells_of(suite_path(suite))
+    recipes = [_checked(cell) for cell in cells]
+    wanted: list[tuple[str, Callable[[str], object]]] = [
+        *((r.model, locate_model) for r in recipes if r.model not in WORD_FAMILIES),
+        *((r.dataset, load_dataset) for r in recipes),
+        *((e.challenge, locate_challenge) for c in cells for e in c.evaluations if e.challenge),
+    ]
     failures = []
-    for name, fetch in [*wanted.items(), *{r.dataset: load_dataset for r in recipes}.items()]:
+    for name, fetch in dict.fromkeys(wanted):
         say(f"Fetching {name}")
         try:
-            fetch(name)  # type: ignore[operator]
+            fetch(name)
         except InputError as error:
             failures.append(str(error))
     if failures:

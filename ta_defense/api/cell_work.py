@@ -7,6 +7,7 @@ from typing import Any
 
 from ta_defense.api.evaluate import evaluate
 from ta_defense.api.train import resolved_recipe, train
+from ta_defense.data.challenges import locate_challenge
 from ta_defense.data.loading import load_dataset
 from ta_defense.digests import digest_of
 from ta_defense.errors import InputError, TaDefenseError
@@ -42,6 +43,9 @@ class CellWork:
 
     def finish(self, running: dict[str, Any], spreading: dict[str, Any]) -> None:
         cell = self.cell
+        left = [each for each in cell.evaluations if not self._records(each)]
+        for challenge in filter(None, (each.challenge for each in left)):
+            locate_challenge(challenge)  # Now, and not after hours of training.
         if not is_run(self.run):
             named = running | {key: getattr(cell, key) for key in ("model", "dataset", "seed")}
             train(cell.recipe, out=self.run, settings=cell.settings, resume=True, **named)

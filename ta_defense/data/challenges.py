@@ -12,7 +12,7 @@ from ta_defense.data.decoding import read_text
 from ta_defense.data.examples import ReadOptions, Table
 from ta_defense.data.json_tables import read_json_lines
 from ta_defense.data.labels import spelling
-from ta_defense.data.loading import in_data_folder, load_dataset, text_of
+from ta_defense.data.loading import DATA_VARIABLE, in_data_folder, load_dataset, text_of
 from ta_defense.data.named import NAMED
 from ta_defense.data.splits import evaluation_rows
 from ta_defense.data.tables import read_table
@@ -49,11 +49,17 @@ class Challenge:
     notes: list[str] = field(default_factory=list)
 
 
+def locate_challenge(path: str | Path) -> Path:
+    if not (found := Path(path) if Path(path).exists() else in_data_folder(path)):
+        raise InputError(
+            f"There is no file or folder {path}, here or under ${DATA_VARIABLE}. "
+            "Put the challenge there, or correct its path."
+        )
+    return found
+
+
 def read_challenge(path: Path, reading: ReadOptions) -> Challenge:
-    if not path.exists():
-        path = in_data_folder(path) or path
-    if not path.exists():
-        raise InputError(f"There is no file or folder {path}. Check --challenge.")
+    path = locate_challenge(path)
     name, encoding = path.resolve().name, reading.get("encoding")
     if written := sorted(path.glob("trans_*.json")):
         return _textflint_folder(name, written, encoding)
