@@ -61,7 +61,7 @@ def test_the_audited_figure_ranks_and_a_fall_is_flagged(cli):
     assert places(cli) == [(1, 1, "sound"), (1, 2, "sharp"), (1, None, "stuck")]
     table = words(cli("leaderboard", "--detail").stdout)
     assert "2 sharp 100.0 !25.0" in table and "before the audit 100.0" in table
-    assert "sharp: under PWWS, the audit broke most by the same search scored by margin" in table
+    assert "audit's chief stage margin" in table and "margin is the same search scored" in table
     assert "stuck: it only ever predicts yes" in table and "no (2 rows) 100.0 50.0" in table
     interval = binomtest(1, 4).proportion_ci(method="wilson")
     assert rows_of(cli)[1]["intervals"]["audited_accuracy"] == pytest.approx(list(interval))
@@ -74,9 +74,9 @@ def trained(recipe, seed, survivors, **more):
 
 def test_a_note_on_most_rows_of_a_base_model_names_the_exceptions():
     for recipe in ("normal", "a", "b", "c", "d"):
-        trained(recipe, 0, 10)
+        trained(recipe, 0, 10, notes=["it is odd"] * (recipe != "normal"))
     write_record("apart", {"pwws": "B" * 100}, recipe="a", base="cnn", seed=0)
-    assert "each row on lstm (not normal0): its baseline is normal0." in words(rank())
+    assert "each row on lstm (not normal0): it is odd." in words(rank())
 
 
 def test_seeds_are_grouped_and_a_gain_within_their_spread_is_a_tie(cli):
@@ -89,7 +89,7 @@ def test_seeds_are_grouped_and_a_gain_within_their_spread_is_a_tie(cli):
     assert (lucky["rate"], lucky["spread"]) == pytest.approx((0.34, stdev([0.12, 0.6, 0.3])))
     assert [each["comparison"]["verdict"] for each in (lucky, steady)] == ["tie", "better"]
     assert found["steady3"]["spread"] is None
-    assert "against baseline tie +0.0 tie +23.0" in words(cli("leaderboard").stdout)
+    assert "against normal on lstm, 3 seeds tie +0.0 tie +23.0" in words(cli("leaderboard").stdout)
 
 
 def test_a_gain_that_stands_alone_is_a_tie_among_many_comparisons(cli):
@@ -123,7 +123,7 @@ def test_clean_accuracy_is_compared_where_only_transforms_ran(cli):
         record["transformed"] |= {"clean_accuracy": letters.count("h") / 20}
         record["transformed"] |= {"clean_outcomes": letters}
         path.write_text(json.dumps(record))
-    assert "against baseline +50.0" in words(rank())
+    assert "against normal +50.0" in words(rank()) and "It gives the rank" in rank()
 
 
 def test_names_stay_text(cli):

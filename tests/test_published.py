@@ -1,7 +1,10 @@
 """The committed leaderboard, and the scripts that write its tables."""
 
 import json
+import re
+import shlex
 import shutil
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -64,8 +67,24 @@ def test_the_folder_is_small_and_holds_records_alone():
         assert record.origin and all(attack.audit for attack in record.attacks)
 
 
+def test_every_row_has_a_command_that_names_finished_cells():
+    lines = ta_defense.rank(FOLDER, "md").splitlines()
+    rows = [line for line in lines if re.match(r"\| [^|]*\| \S+ on \S+, (seed \d|\d seeds) ", line)]
+    assert any("breaking" in row for row in rows) and all("`" in row for row in rows)
+    page = ta_defense.rank(FOLDER, "html")
+    assert page.count("<code>ta-defense bench") == len(rows)
+    for command in {row.split("`")[1] for row in rows}:
+        _, _, suite, _, only = shlex.split(command)
+        assert any(FOLDER.glob(f"{suite}/.{only}-*.done")), command
+
+
+def test_a_datasets_tables_stand_together():
+    datasets = re.findall(r'<section data-dataset="(.*)"', ta_defense.rank(FOLDER, "html"))
+    assert len(list(groupby(datasets))) == len(set(datasets)) < len(datasets)
+
+
 def test_a_gains_interval_is_the_wider_of_two_paired_ones():
-    from measured import gain
+    from gains import gain
 
     random = np.random.default_rng(0)
     baseline, defended = 100.0 * (random.random((2, 3, 200)) < [[[0.2]], [[0.3]]])
@@ -97,7 +116,7 @@ def test_each_claim_names_what_a_record_would():
 )
 def test_a_claims_verdict(model, measure, claimed, points, reach, expected):
     from claims import Claim, verdict
-    from measured import Gain
+    from gains import Gain
 
     claim = Claim(model, "mr", "normal", "siwcon", measure, claimed)
     assert verdict(claim, Gain(10, 10 + points, reach, 1)).startswith(expected)

@@ -21,10 +21,13 @@ def render(boards: list[Board], format: str, detail: bool, examples: int) -> str
     ranked = [(board, standings_of(board)) for board in boards]
     for _, standings in ranked:
         compare(standings)
-    if format == "html":
-        return as_page(ranked, examples)
     if format in _EXPORTS:
         return _EXPORTS[format]([standings for _, standings in ranked])
+    # A reader looks for a dataset, and first for its attacks.
+    datasets = [board.sample.dataset for board in boards]
+    ranked.sort(key=lambda each: (datasets.index(each[0].sample.dataset), not each[0].attacks))
+    if format == "html":
+        return as_page(ranked, examples)
     effort = detail or format != "latex"
     return _TABLES[format](t for each in ranked for t in _layouts(*each, detail, effort))
 

@@ -121,8 +121,10 @@ def _block(
 
     add("95% interval", lambda cell: span(cell.figure.interval))
     add("spread of seeds", lambda c: c.figure.spread is not None and f"±{percent(c.figure.spread)}")
-    add("against baseline", _compared)
+    if compared := [cell.comparison for cell in cells if cell and cell.comparison]:
+        add(f"against {compared[0].baseline}", _compared)
     add_figure("before the audit", lambda cell: cell.unaudited)
+    add("audit's chief stage", lambda cell: cell.flagged_stage)
     add_figure("after replay", _replayed)
     if board.sample.task == "regression":
         rows += _correlation_rows(standing, cells)
@@ -131,7 +133,7 @@ def _block(
         add_mean("queries", "mean_queries", _count)
     add("cut short by budget", lambda cell: sum(each["cut_short"] for each in cell.summaries))
     add("errors", lambda cell: sum(each["errors"] for each in cell.summaries + cell.audits))
-    return rows + [["", f"  {mark}", *[""] * len(cells)] for mark in _marks(board, standing)]
+    return rows + mark_rows(board, standing, len(rows[0]))
 
 
 def _correlation_rows(standing: Standing, cells: list[Cell | None]) -> list[Row]:
@@ -145,14 +147,14 @@ def _correlation_rows(standing: Standing, cells: list[Cell | None]) -> list[Row]
     ]
 
 
-def _marks(board: Board, standing: Standing) -> list[str]:
+def mark_rows(board: Board, standing: Standing, width: int) -> list[Row]:
     """The notes under the table say more of each."""
     applies = {
         "substitute vectors": standing.model.has_substitute_vectors,
         "subset of train": standing.model.trained_on_a_subset,
         f"subset of {board.sample.split}": bool(board.sample.subset),
     }
-    return [mark for mark, holds in applies.items() if holds]
+    return [["", f"  {mark}", *[""] * (width - 2)] for mark, holds in applies.items() if holds]
 
 
 def score_row(label: str, metric: str, cells: list[Cell | None]) -> Row:

@@ -9,6 +9,7 @@ from ta_defense.leaderboard.standings import Standing, any_audited
 SUBSTITUTE_NOTE = "* On substitute resources, so not comparable with published figures."
 _SIDES = {"first": "the first text", "second": "the second text", "both": "both texts"}
 _RESEMBLED = {"deepwordbug", "textbugger", "pwws"}
+_MOST_NAMED = 4
 _STAGES = {
     "margin": "the same search scored by margin",
     "blind": "a search that does not rank words",
@@ -23,8 +24,10 @@ def board_notes(board: Board, standings: list[Standing]) -> list[str]:
     cells = [cell for standing in standings for cell in standing.cells.values()]
     if any(each.substitute for each in results) or any(each.substitute for each in transforms):
         notes.append(SUBSTITUTE_NOTE)
-    if any(cell.flagged_stage for cell in cells):
+    if stages := sorted({cell.flagged_stage for cell in cells if cell.flagged_stage}):
         notes.append("! Well below its figure before the audit.")
+        meanings = "; ".join(f"{stage} is {_STAGES[stage]}" for stage in stages)
+        notes.append(f"The chief stage broke the most survivors: {meanings}.")
     if any_audited(standings) and any(cell.lacks_audit for cell in cells):
         notes.append("? Not audited.")
     if any(cell.seen_in_training for cell in cells):
@@ -48,12 +51,15 @@ def board_notes(board: Board, standings: list[Standing]) -> list[str]:
         notes.append(
             f"Ranked on the attacks that every model faced: {', '.join(shared) or 'none'}."
         )
-    if transforms:
-        unranked = ", and does not enter the rank" if results else ""
-        what = f"TextFlint is the mean over {len(transforms)} transforms"
-        if len(transforms) == 1:
-            what = f"{transforms[0].title} is a transform"
-        notes.append(f"{what} of {len(board.transform_ids):,} rows{unranked}.")
+    elif len(shared) > 1 and len(standings) > 1:
+        notes.append("Ranked by the mean over the attacks.")
+    if titles := [each.title for each in transforms]:
+        named = f" ({', '.join(titles)})" * (len(titles) <= _MOST_NAMED)
+        what = f"TextFlint is the mean over {len(titles)} transforms{named}"
+        if len(titles) == 1:
+            what = f"{titles[0]} is a transform"
+        notes.append(f"{what} of {len(board.transform_ids):,} rows. Only changed rows count.")
+        notes[-1] += " It is not ranked." if results else " It gives the rank."
     if compared := sum(bool(cell.comparison) for cell in cells):
         corrected = f", corrected for {compared:,} comparisons" if compared > 1 else ""
         notes.append(f"A tie could be noise: a paired test at 5%{corrected}.")
@@ -79,7 +85,8 @@ def _named(some: list[Standing], standings: list[Standing]) -> str:
         names = [each.name for each in some if each.model.base == base]
         others = [each.name for each in standings if each.model.base == base and each not in some]
         if base and len(names) > len(others) + 2:
-            names = [f"each row on {base}" + f" (not {'; '.join(others)})" * bool(others)]
+            exceptions = f" (not {'; '.join(others)})" * bool(others)
+            names = [f"each row on {base.rpartition('/')[2]}{exceptions}"]
         parts += names
     return "; ".join(parts)
 
@@ -98,12 +105,10 @@ def _notes_on(board: Board, standing: Standing) -> Iterator[str]:
         yield "several rows could be its baseline, so it is compared with none"
     if standing.only_predicts:
         yield f"it only ever predicts {standing.only_predicts}, so it is not ranked"
-    flagged, replayed = defaultdict(list), False
+    replayed = False
     for name, result in board.attacks.items():
         if not (cell := standing.cells.get(name)):
             continue
-        if cell.flagged_stage:
-            flagged[cell.flagged_stage].append(result.title)
         if cell.lacks_audit:
             yield "not audited, so its figures may be too high"
         if any(audit["saturated"] for audit in cell.audits):
@@ -113,10 +118,5 @@ def _notes_on(board: Board, standing: Standing) -> Iterator[str]:
         if len(cell.summaries) < len(standing.entries):
             yield f"{result.title} is from {len(cell.summaries)} of its seeds"
         replayed |= any(audit["replayed_from"] for audit in cell.audits)
-    for stage, titles in flagged.items():
-        yield f"under {', '.join(titles)}, the audit broke most by {_STAGES[stage]} ({stage})"
-    for cell in standing.cells.values():
-        if cell.comparison:
-            yield f"its baseline is {cell.comparison.baseline}"
     if replayed:
         yield "replay tries the texts that broke the models evaluated with it, and is not ranked"

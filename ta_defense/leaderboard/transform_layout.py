@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from ta_defense.leaderboard.boards import Board
-from ta_defense.leaderboard.layout import Layout, percent, span
+from ta_defense.leaderboard.layout import Layout, mark_rows, percent, span
 from ta_defense.leaderboard.notes import SUBSTITUTE_NOTE, model_notes
 from ta_defense.leaderboard.standings import TEXTFLINT, Standing, mean_of
 from ta_defense.record import CHALLENGE
@@ -15,7 +15,9 @@ _RATES = ("clean_accuracy", "accuracy_under_attack", "drop")
 def lay_out_transforms(board: Board, standings: list[Standing]) -> Layout:
     sample = board.sample
     faced = [each for each in standings if any(entry.transforms for entry in each.entries)]
-    several = len(standings) > 1
+    # Where no other table shows these models, each row says how it was made.
+    with_commands = not board.has_summary() and any(each.command for each in faced)
+    several = len(standings) > 1 or with_commands
     is_regression = sample.task == "regression"
 
     def figures(standing: Standing, name: str) -> list[str]:
@@ -41,10 +43,14 @@ def lay_out_transforms(board: Board, standings: list[Standing]) -> Layout:
             for index, (standing, cells) in enumerate(zip(faced, rows, strict=True))
         ]
 
-    blocks = [
-        block(result.title + "*" * result.substitute, [figures(each, name) for each in faced])
-        for name, result in board.transforms.items()
-    ]
+    def with_marks(title: str, standing: Standing, cells: list[str]) -> list[list[str]]:
+        return [[title, standing.name, *cells], *mark_rows(board, standing, len(cells) + 2)]
+
+    parts = {name: each.title + "*" * each.substitute for name, each in board.transforms.items()}
+    if with_commands:
+        blocks = [with_marks(parts[n], each, figures(each, n)) for n in parts for each in faced]
+    else:
+        blocks = [block(parts[name], [figures(each, name) for each in faced]) for name in parts]
     if not several:
         blocks = [[row for each in blocks for row in each]]
     if len(shared := board.shared_transforms()) > 1 and board.has_summary() and not is_regression:
@@ -73,6 +79,7 @@ def lay_out_transforms(board: Board, standings: list[Standing]) -> Layout:
         blocks,
         _notes(board, standings),
         text_columns=(0, 1) if several else (0,),
+        commands=[each.command for each in faced] * len(parts) if with_commands else (),
     )
 
 
