@@ -1,6 +1,7 @@
 """Our attacks against stock TextAttack's classes, given the same resources."""
 
 import pickle
+import random
 from itertools import compress
 from types import SimpleNamespace
 
@@ -9,6 +10,7 @@ import pytest
 from attacks_support import REVIEW, KeywordVictim
 from textattack import attack_recipes
 from textattack.attack_results import SuccessfulAttackResult
+from textattack.constraints.overlap import LevenshteinEditDistance
 from textattack.constraints.semantics.sentence_encoders import SentenceEncoder
 from textattack.shared import AttackedText, WordEmbedding, utils
 from textattack.transformations import WordSwapMaskedLM, WordSwapWordNet
@@ -80,6 +82,21 @@ def test_a_rough_first_look_lets_the_same_texts_by(name):
         assert texts(kept) == texts(compress(candidates, scores >= threshold))
     check.threshold = 0
     assert 0 < (check._score_list(original, candidates) - scores).abs().max() < 0.01
+
+
+@pytest.mark.parametrize("length", [60, 1500])
+def test_the_bound_on_edits_decides_as_the_stock_one_does(length):
+    draw, letters = random.Random(0), "ab c\u00e9\U0001f600"
+    original = AttackedText("".join(draw.choices(letters, k=length)))
+    text, candidates = original.text, []
+    for _ in range(100):
+        at = draw.randrange(len(text))
+        text = text[:at] + draw.choice(["", *letters]) + text[at + draw.randrange(2) :]
+        candidates.append(AttackedText(text))
+    ours, stock = build("deepwordbug").constraints[-1], LevenshteinEditDistance(30)
+    kept = texts(ours._check_constraint_many(candidates, original))
+    assert kept == texts(stock._check_constraint_many(candidates, original))
+    assert type(ours) is not type(stock) and 30 <= len(kept) < len(candidates)
 
 
 def test_short_texts_are_not_encoded():

@@ -9,6 +9,7 @@ from textattack import Attack, attack_recipes
 from textattack.models.wrappers import ModelWrapper
 from textattack.shared import utils
 
+from ta_defense.attacks.edit_bound import FastLevenshteinEditDistance
 from ta_defense.attacks.homoglyph_swap import PackagedWordSwapHomoglyphSwap
 from ta_defense.attacks.masked_swap import FastWordSwapMaskedLM
 from ta_defense.attacks.recipes import AttackRecipe
@@ -30,6 +31,8 @@ def assemble(recipe: AttackRecipe, model_wrapper: ModelWrapper, profile: str) ->
         swaps.append((utils, "GLOBAL_OBJECTS", loaded))
     if recipe.homoglyphs:
         swaps.append((module, "WordSwapHomoglyphSwap", PackagedWordSwapHomoglyphSwap))
+    if hasattr(module, "LevenshteinEditDistance"):
+        swaps.append((module, "LevenshteinEditDistance", FastLevenshteinEditDistance))
     if recipe.wordnet:
         swaps.append((module, "WordSwapWordNet", OfflineWordSwapWordNet))
     if recipe.masked_model:
