@@ -1,16 +1,18 @@
 """The scheduler, the cache, the batcher and the packed encoder, each by itself."""
 
 import random
+from collections import OrderedDict
 from functools import partial
 
 import numpy as np
 import pytest
 import torch
 import transformers
+from textattack.shared import AttackedText
 from textattack.shared.utils import words_from_text
 
 from ta_defense import Predictor
-from ta_defense.attacks.word_cache import cached_words
+from ta_defense.attacks.word_cache import cached_words, caching_words
 from ta_defense.batching import Batcher, Remembered
 from ta_defense.inference.search import SearchPredictor
 from ta_defense.scheduler import gathered, interleaved
@@ -95,3 +97,43 @@ def test_cached_words_are_textattacks():
     for _ in range(300):
         text = "".join(generator.choices(pieces, k=generator.randint(0, 8)))
         assert cached_words(text) == words_from_text(text)
+
+
+def test_a_swapped_word_gives_textattacks_own_text_and_indices():
+    pieces = [
+        "a",
+        "I",
+        "it's",
+        "x-y",
+        "'q'",
+        "b.c",
+        "!",
+        "-",
+        "",
+        "\u4e2d\u6587\u597d",
+        "<SPLIT>",
+        "\n",
+    ]
+
+    def walk(seed):
+        draw = random.Random(seed)
+
+        def some(most):
+            return "".join(p + draw.choice(["", " ", " "]) for p in draw.choices(pieces, k=most))
+
+        sides = OrderedDict((f"side{i}", f"so {some(5)}") for i in range(draw.choice([1, 1, 2])))
+        text = AttackedText(sides, {"label_names": ["no", "yes"]} if seed % 2 else None)
+        for _ in range(4):
+            before, index = text, draw.randrange(text.num_words or 1)
+            try:
+                text = text.replace_word_at_index(index, some(draw.choice([1, 1, 2])).strip())
+            except (IndexError, ValueError) as error:
+                yield type(error)
+                return
+            found = dict(text.attack_attrs)
+            assert found.pop("previous_attacked_text") is before
+            yield text.tokenizer_input, text.words, found.pop("original_index_map").tolist(), found
+
+    stock = [list(walk(seed)) for seed in range(1000)]
+    with caching_words():
+        assert [list(walk(seed)) for seed in range(1000)] == stock

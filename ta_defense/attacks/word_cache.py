@@ -1,14 +1,18 @@
 """TextAttack splits every word of a text again for each candidate that it makes. This remembers."""
 
 import re
-from contextlib import AbstractContextManager
+from collections import OrderedDict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
+from itertools import chain
 
-from textattack.shared import attacked_text, utils
+from textattack.shared import AttackedText, attacked_text, utils
 
 from ta_defense.patching import replaced
 
 _CHINESE = re.compile("[\u4e00-\u9fff]")
+_stock_swap = AttackedText.replace_word_at_index
 
 
 @lru_cache(2**16)
@@ -20,8 +24,44 @@ def cached_words(text: str) -> list[str]:
     """TextAttack's own words. It splits at spaces first, unless the text holds Chinese."""
     if not text.isascii() and _CHINESE.search(text):
         return utils.words_from_text(text)
-    return [word for piece in text.split() for word in _words_of_piece(piece)]
+    return list(chain.from_iterable(map(_words_of_piece, text.split())))
 
 
-def caching_words() -> AbstractContextManager[None]:
-    return replaced(attacked_text, "words_from_text", cached_words)
+@lru_cache(2**8)
+def _word_starts(text: str) -> list[int]:
+    """Empty if a word is not one word when it stands alone, which shifts TextAttack's indices."""
+    starts, end = [], 0
+    for word in cached_words(text):
+        if (start := text.find(word, end)) < 0 or len(cached_words(word)) != 1:
+            return []
+        starts.append(start)
+        end = start + len(word)
+    return starts
+
+
+def _swap(text: AttackedText, index: int, new_word: str) -> AttackedText:
+    """One word for another in a lone text is a splice. TextAttack does all else."""
+    whole = text.text
+    starts = _word_starts(whole) if len(text.column_labels) == 1 else []
+    if 0 <= index < len(starts) and len(cached_words(new_word)) == 1:
+        old_word, start = text.words[index], starts[index]
+        spliced = whole[:start] + new_word + whole[start + len(old_word) :]
+        if text.SPLIT_TOKEN not in whole and text.SPLIT_TOKEN not in spliced:
+            known, changed = text.attack_attrs, {index} if new_word != old_word else set()
+            attributes = {key: known[key] for key in known.keys() & {"label_names"}} | {
+                "newly_modified_indices": changed,
+                "previous_attacked_text": text,
+                "modified_indices": known["modified_indices"] | changed,
+                "original_index_map": known["original_index_map"].copy(),
+            }
+            return AttackedText(OrderedDict({text.column_labels[0]: spliced}), attributes)
+    return _stock_swap(text, index, new_word)
+
+
+@contextmanager
+def caching_words() -> Iterator[None]:
+    with (
+        replaced(attacked_text, "words_from_text", cached_words),
+        replaced(AttackedText, "replace_word_at_index", _swap),
+    ):
+        yield
