@@ -53,11 +53,11 @@ def board_notes(board: Board, standings: list[Standing]) -> list[str]:
         )
     elif len(shared) > 1 and len(standings) > 1:
         notes.append("Ranked by the mean over the attacks.")
-    if titles := [each.title for each in transforms]:
-        named = f" ({', '.join(titles)})" * (len(titles) <= _MOST_NAMED)
-        what = f"TextFlint is the mean over {len(titles)} transforms{named}"
-        if len(titles) == 1:
-            what = f"{titles[0]} is a transform"
+    if transforms:
+        named = f" ({', '.join(t.title for t in transforms)})" * (len(transforms) <= _MOST_NAMED)
+        what = f"TextFlint is the mean over {len(transforms)} transforms{named}"
+        if len(transforms) == 1:
+            what = f"{transforms[0].title} is a transform"
         notes.append(f"{what} of {len(board.transform_ids):,} rows. Only changed rows count.")
         notes[-1] += " It is not ranked." if results else " It gives the rank."
     if compared := sum(bool(cell.comparison) for cell in cells):
