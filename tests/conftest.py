@@ -143,10 +143,15 @@ def interrupting_epoch_three(monkeypatch):
     return replaced(trainer, "training_step", interrupted)
 
 
-@pytest.fixture
-def cli(tmp_path, monkeypatch):
-    """Runs a command in an empty folder. An uncaught exception fails the test."""
+@pytest.fixture(autouse=True)
+def empty_working_folder(tmp_path, monkeypatch):
+    """Keeps the default `runs` and `results` out of the checkout, where a user's own may be."""
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def cli():
+    """Runs a command. An uncaught exception fails the test."""
 
     def invoke(*arguments, **options):
         return CliRunner().invoke(
