@@ -24,6 +24,7 @@ _HOMES = {
     "RanMask": "defenses.ranmask",
     "SIWCon": "defenses.siwcon",
     "SIWConWrapper": "wrappers.classifier",
+    "Spelling": "guards.spelling",
     "Step": "defenses.base",
     "TaDefenseError": "support.errors",
     "Threshold": "victims.decisions",

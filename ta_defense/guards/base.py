@@ -1,14 +1,14 @@
 """This module defines what a guard is, and how several guards wrap one classifier."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING, ClassVar, cast
+from typing import TYPE_CHECKING, ClassVar, Self, cast
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
-from ta_defense.data.examples import ModelInput
+from ta_defense.data.examples import ModelInput, sides_of
 from ta_defense.support.errors import InputError
 
 if TYPE_CHECKING:
@@ -48,6 +48,12 @@ class Guard(BaseModel):
     """The name by which recipes and saved models refer to this guard."""
     randomised: ClassVar[bool] = False
     """Whether the guard draws from `context.random`."""
+    learned: ClassVar[frozenset[str]] = frozenset()
+    """The fields that `fitted` fills. A model stores them, and its recipe leaves them out."""
+
+    def fitted(self, texts: Iterable[str]) -> Self:
+        """Return this guard with what it learns from honest texts, such as their words."""
+        return self
 
     def rewrite(self, text: str, context: GuardContext) -> str:
         """Return the text that the classifier reads in place of this one.
@@ -80,6 +86,19 @@ def rewrite_inputs(
     for guard in guards:
         rewritten = [_rewrite_input(guard, each, context) for each in rewritten]
     return rewritten
+
+
+def fitted_guards(
+    guards: Sequence[Guard], inputs: Sequence[ModelInput], context: GuardContext
+) -> tuple[Guard, ...]:
+    """Fit each guard on the inputs, as the earlier guards that are not randomised rewrite them."""
+    fitted: list[Guard] = []
+    for guard in guards:
+        earlier = [each for each in fitted if not each.randomised]
+        # A generator, so that nothing is rewritten for a guard that learns nothing.
+        rewritten = (rewrite_inputs(earlier, [each], context)[0] for each in inputs)
+        fitted.append(guard.fitted(side for each in rewritten for side in sides_of(each)))
+    return tuple(fitted)
 
 
 def guarded(guards: Sequence[Guard], classify: Classify, context: GuardContext) -> Classify:

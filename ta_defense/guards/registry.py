@@ -9,10 +9,12 @@ from typing import Any, TypeVar
 from ta_defense.guards.base import Guard
 from ta_defense.guards.plugins import PLUGINS_VARIABLE, full_name, import_plugins
 from ta_defense.guards.ranmask import RandomMasking
+from ta_defense.guards.spelling import Spelling
 from ta_defense.support.errors import InputError, unknown
 from ta_defense.support.settings import with_settings
 
-BUILT_IN: dict[str, type[Guard]] = {kind.name: kind for kind in [RandomMasking]}
+_KINDS: list[type[Guard]] = [RandomMasking, Spelling]
+BUILT_IN = {kind.name: kind for kind in _KINDS}
 FORMAT_1_KEYS = {"random_masking": RandomMasking.name}
 """The guard whose settings a run of format 1 kept under each key of its config."""
 

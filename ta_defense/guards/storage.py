@@ -35,6 +35,12 @@ class StoredGuard(BaseModel):
             ) from error
 
 
+def recipe_settings(guard: Guard) -> dict[str, Any]:
+    """Return the settings that a recipe holds for a guard: all but what it has learned."""
+    settings = StoredGuard.of(guard).settings
+    return {key: value for key, value in settings.items() if key not in guard.learned}
+
+
 _ENTRIES = TypeAdapter(list[StoredGuard])
 
 

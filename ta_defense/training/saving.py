@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from transformers import PreTrainedModel
 
 from ta_defense.data.seen_rows import SeenRows
-from ta_defense.guards.storage import StoredGuard, stored_guards
+from ta_defense.guards.storage import recipe_settings, stored_guards
 from ta_defense.inference.run_folder import (
     FORMAT_VERSION,
     RECIPE_FILE,
@@ -37,7 +37,7 @@ def save_model(folder: Path, plan: Plan, trainer: "DefenseTrainer", seen: SeenRo
         name: defense.model_dump(mode="json")
         for name, defense in zip(plan.defenses, trainer.defenses, strict=True)
     }
-    guards = {guard.name: StoredGuard.of(guard).settings for guard in plan.guards}
+    guards = {guard.name: recipe_settings(guard) for guard in plan.guards}
     recipe = plan.recipe.model_copy(update={"defenses": defenses, "guards": guards})
     for name, text in (textattack_files() | {RECIPE_FILE: recipe.to_yaml()}).items():
         (folder / name).write_text(text, encoding="utf-8")

@@ -9,7 +9,7 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 from ta_defense.data.examples import Example, sides_of
 from ta_defense.data.label_order import check_label_order
 from ta_defense.data.splits import shuffled, stratified
-from ta_defense.guards.base import Guard, GuardContext, rewrite_inputs
+from ta_defense.guards.base import Guard, GuardContext, fitted_guards, rewrite_inputs
 from ta_defense.guards.storage import store_guards, stored_guards
 from ta_defense.inference.predictor import Predictor
 from ta_defense.models.building import from_checkpoint, new_pair_model, new_word_model
@@ -56,7 +56,8 @@ def _word_model(plan: Plan, examples: list[Example]) -> ModelAndTokenizer:
     if fixed_guards:
         # The vocabulary must hold the words that the guards write, and they need a tokenizer.
         inputs = [example.input for example in examples]
-        rewritten = rewrite_inputs(fixed_guards, inputs, GuardContext(tokenizer))
+        context = GuardContext(tokenizer)
+        rewritten = rewrite_inputs(fitted_guards(fixed_guards, inputs, context), inputs, context)
         pairs = zip(examples, rewritten, strict=True)
         model, tokenizer = build([replace(row, texts=sides_of(new)) for row, new in pairs])
     tokenizer.model_max_length = recipe.max_length

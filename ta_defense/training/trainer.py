@@ -16,7 +16,7 @@ from transformers import PreTrainedModel
 from ta_defense.data.examples import model_input
 from ta_defense.defenses import check_together
 from ta_defense.defenses.base import Defense, makes_adversarial_examples
-from ta_defense.guards.base import Guard
+from ta_defense.guards.base import Guard, GuardContext, fitted_guards
 from ta_defense.guards.storage import checked_guards
 from ta_defense.inference.predictor import Predictor
 from ta_defense.models.interface import check_representable, family_of
@@ -46,6 +46,7 @@ class DefenseTrainer(textattack.Trainer):
         defenses: they change the loss by their `loss_order`, and then in the order given.
         guards: training goes through their rewrites, and the model's config keeps them. So it does
             with the guards that were given to the wrapper. Their classes are registered.
+            A guard that learns from texts is fitted on `train_dataset`, unless it is the wrapper's.
         device: by default TextAttack's, which is a GPU where there is one.
         group_by_length: batch texts of like length together, which saves computing on padding.
         schedule: `linear` is the stock warm-up and decay. `constant` has neither.
@@ -90,10 +91,18 @@ class DefenseTrainer(textattack.Trainer):
             check_representable(model, tokenizer)
         self.defenses = [defense.for_family(family_of(model)) for defense in defenses]
         guards = checked_guards(guards)
+        of_wrapper: tuple[Guard, ...] = ()
         if isinstance(model_wrapper, ClassifierWrapper):
             of_wrapper = model_wrapper.predictor.given_guards
             guards = (*(guard for guard in of_wrapper if guard not in guards), *guards)
         self.guards = combined_guards(guards, self.defenses)
+        if self.guards and train_dataset:
+            rows = (train_dataset[index][0] for index in range(len(train_dataset)))
+            inputs = [model_input(list(texts.values())) for texts in rows]
+            fitted = fitted_guards(self.guards, inputs, GuardContext(tokenizer))
+            # The wrapper goes on predicting with its own guards, so those stay as they are.
+            pairs = zip(self.guards, fitted, strict=True)
+            self.guards = tuple(old if old in of_wrapper else new for old, new in pairs)
         self.device = pick_device(device or textattack.shared.utils.device)
         self.group_by_length = group_by_length
         self.schedule = schedule
