@@ -3,12 +3,26 @@ BIN := .venv/bin
 DEMO_EXAMPLES ?= 100
 TEST_WORKERS ?= auto
 
-.PHONY: demo test lint leaderboard wheel install resources lock
+.PHONY: demo demo-normal demo-siwcon test lint leaderboard wheel install resources lock
+.DEFAULT_GOAL := demo
 
+DEMO_THREADS = $$(( ($$(getconf _NPROCESSORS_ONLN) + 1) / 2 ))
+DEMO_EVAL = --attacks all -n $(DEMO_EXAMPLES) --out results/demo --json >/dev/null
+train_and_attack = export OMP_NUM_THREADS=$(DEMO_THREADS) && \
+	$(BIN)/ta-defense train --recipe $(1) --out runs/demo-$(1) --overwrite && \
+	$(BIN)/ta-defense eval runs/demo-$(1) $(DEMO_EVAL)
+
+# A word model keeps only one core busy, so the two go side by side, and the quicker one quietly.
+demo-normal:
+	log=$$( ($(call train_and_attack,normal)) 2>&1 ) || { echo "$$log"; exit 1; }
+
+demo-siwcon:
+	$(call train_and_attack,siwcon)
+
+# The last `eval` reuses the attacks, and tries on each model the texts that broke the other.
 demo: resources
-	$(BIN)/ta-defense train --recipe normal --out runs/demo-normal --overwrite
-	$(BIN)/ta-defense train --recipe siwcon --out runs/demo-siwcon --overwrite
-	$(BIN)/ta-defense eval runs/demo-normal runs/demo-siwcon --attacks all -n $(DEMO_EXAMPLES) --out results/demo --json >/dev/null
+	$(MAKE) --no-print-directory --jobs 2 demo-normal demo-siwcon
+	$(BIN)/ta-defense eval runs/demo-normal runs/demo-siwcon $(DEMO_EVAL)
 	$(BIN)/ta-defense leaderboard results/demo
 	$(BIN)/ta-defense leaderboard results/demo --format html --examples 5 --out results/demo/index.html
 

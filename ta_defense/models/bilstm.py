@@ -7,6 +7,8 @@ weight gradients when only the input's are wanted, which SIWCon asks for at ever
 import torch
 from torch import Tensor, nn
 
+from ta_defense.models.recurrence import lstm_states
+
 
 class BiLSTM(nn.Module):
     """This layer reads each text forwards and backwards.
@@ -42,19 +44,9 @@ class BiLSTM(nn.Module):
         words = nn.functional.embedding(indices, vectors.flatten(0, 1))
         projected = torch.baddbmm(self.bias, words, self.from_input)
 
-        state = cell = vectors.new_zeros(2, batch, self.hidden)
-        states = []
-        for step in projected.split(is_active.sum(1).tolist(), dim=1):
-            active = step.shape[1]
-            if active < state.shape[1]:
-                state, cell = state[:, :active], cell[:, :active]
-            gates, candidate = torch.baddbmm(step, state, self.from_state).split(3 * self.hidden, 2)
-            input_gate, forget_gate, output_gate = gates.sigmoid().chunk(3, dim=2)
-            cell = torch.addcmul(forget_gate * cell, input_gate, candidate.tanh())
-            state = output_gate * cell.tanh()
-            states.append(state)
+        states = lstm_states(projected, self.from_state, is_active.sum(1).tolist())
         # Each state goes to its word's position, in its direction's half of the width.
         halves = 2 * indices + torch.arange(2, device=indices.device)[:, None]
         placed = vectors.new_zeros(2 * batch * padded, self.hidden)
-        placed = placed.index_copy(0, halves.flatten(), torch.cat(states, dim=1).flatten(0, 1))
+        placed.index_copy_(0, halves.flatten(), states.flatten(0, 1))
         return placed.view(batch, padded, 2 * self.hidden)

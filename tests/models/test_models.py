@@ -36,6 +36,19 @@ def test_our_lstm_layer_equals_pytorchs():
     assert not states[~mask].any()
 
 
+def test_our_lstm_layers_first_and_second_derivatives_equal_finite_differences():
+    torch.manual_seed(0)
+    layer = BiLSTM(2, 2).double()
+    mask = torch.tensor([[1, 1, 0], [1, 1, 1], [0, 0, 1], [0, 0, 0]]).bool()
+
+    def states(vectors, from_state):
+        return torch.func.functional_call(layer, {"from_state": from_state}, (vectors, mask))
+
+    inputs = (torch.randn(4, 3, 2).double().requires_grad_(), layer.from_state)
+    assert torch.autograd.gradcheck(states, inputs)
+    assert torch.autograd.gradgradcheck(states, inputs, fast_mode=True)
+
+
 def test_padding_and_batch_order_never_change_a_prediction(run, texts):
     predictor = Predictor(run)
     inputs = [*texts, "", "!!!", "good", "word " * 700]
