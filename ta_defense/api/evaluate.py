@@ -16,6 +16,7 @@ from ta_defense.evaluation.samples import samples_for
 from ta_defense.records.summaries import summaries
 from ta_defense.resources import active_profile
 from ta_defense.schemas.plan import EvalPlan, option_of
+from ta_defense.support.budget import Budget
 from ta_defense.support.errors import InputError
 from ta_defense.transforms.catalog import check_translators
 from ta_defense.victims.kinds import find_victims
@@ -30,6 +31,7 @@ def evaluate(
     or TextAttack wrappers. The default is every run under `./runs`. The options are `eval`'s:
     """
     plan = checked_plan(attacks=attacks, **options)
+    budget = Budget.of(plan.minutes, plan.max_queries)
     if file := next(filter(Path.is_file, [plan.out, *plan.out.parents]), None):
         raise InputError(f"{file} is a file. Give --out a folder for the records.")
     attack_names, transform_names = ([], []) if plan.asked is None else resolve_attacks(plan.asked)
@@ -55,7 +57,7 @@ def evaluate(
     evaluation = Evaluation(plan, attack_names, transform_names, resources, device)
     return [
         row | {"record": str(path)}
-        for record, path in evaluation.run(specs, samples, challenges, data)
+        for record, path in evaluation.run(specs, samples, challenges, data, budget)
         for row in summaries(record)
     ]
 

@@ -78,8 +78,15 @@ def _apply_gate(percent: float, rows: list[dict[str, Any]]) -> None:
             misses.append(f"{row['attack']} can change none of the rows of {row['dataset']}")
         elif row["only_predicts"]:
             misses.append(f"{row['model']} only ever predicts {row['only_predicts']}")
+        elif row["audit"]["cut_short"]:
+            misses.append(f"the audit of {row['model']} under {row['attack']} was cut short")
         elif round(100 * row["audited_accuracy"], 9) < percent:
             misses.append(f"{row['model']} has {row['audited_accuracy']:.1%} under {row['attack']}")
+        elif row["stopped_by"] and 100 * row["intervals"]["audited_accuracy"][0] < percent:
+            # A few lucky rows must not pass for the whole sample.
+            misses.append(
+                f"{row['n']:,} rows are too few to show that of {row['model']} under {row['attack']}"
+            )
     if misses:
         reasons = printable("; ".join(dict.fromkeys(misses)))
         raise TaDefenseError(f"The audited accuracy must be at least {percent:g}%, but {reasons}.")

@@ -1,8 +1,8 @@
 """A victim is loaded for a challenge, and the challenge's labels are paired with its own."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import torch
 
@@ -28,6 +28,20 @@ from ta_defense.victims.decisions import ScoreShift, Threshold
 from ta_defense.victims.spec import Loading, VictimSpec
 
 Parts = Mapping[str, list[Row]]
+
+
+@dataclass
+class _ChallengeJob(Job):
+    trials: Mapping[str, Sequence[Trial]]
+
+    def first_rows(self, rows: int) -> SampleInfo:
+        parts = [trials[:rows] for trials in self.trials.values()]
+        ids = [trial.id for trials in parts for trial in trials]
+        return self.sample.model_copy(update={"ids": ids, "fingerprint": _fingerprint(parts)})
+
+
+def _fingerprint(parts: Iterable[Sequence[Trial]]) -> str:
+    return digest_of(*([trial.changed.texts for trial in trials] for trials in parts))
 
 
 def prepare_challenge(
@@ -72,13 +86,13 @@ def prepare_challenge(
         task="classification" if victim.labels else "regression",
         split="challenge",
         is_challenge=True,
-        fingerprint=digest_of(*([t.changed.texts for t in each] for each in trials.values())),
+        fingerprint=_fingerprint(trials.values()),
         subset=None,
         seed=plan.seed,
         ids=[trial.id for trial in made],
     )
     check = ChallengeCheck(trials, victim.decision.score_shift)
-    return Job(victim, spec, device, model, sample), check
+    return _ChallengeJob(victim, spec, device, model, sample, trials), check
 
 
 def _loaded(

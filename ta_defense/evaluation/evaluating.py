@@ -1,8 +1,8 @@
 """An evaluation follows its plan from the victims to their records."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
+from functools import partial
 
 import torch
 
@@ -14,17 +14,18 @@ from ta_defense.evaluation.checks.base import Check
 from ta_defense.evaluation.checks.false_positives import FalsePositivesCheck
 from ta_defense.evaluation.checks.transforms import TransformsCheck
 from ta_defense.evaluation.jobs import DatasetJob, prepare_job
-from ta_defense.evaluation.recording import record_checks
+from ta_defense.evaluation.recording import Recording
 from ta_defense.evaluation.replaying import replay
 from ta_defense.evaluation.samples import Sample
-from ta_defense.records.schema import Record
+from ta_defense.evaluation.together import Written, record_together
 from ta_defense.schemas.plan import EvalPlan
 from ta_defense.search.attack_setup import AttackSetup
+from ta_defense.support.budget import Budget, BudgetSpent, spending
+from ta_defense.support.errors import TaDefenseError
+from ta_defense.support.progress import say
 from ta_defense.transforms.source import Helpers
 from ta_defense.victims.spec import VictimSpec
 from ta_defense.workers.pool import Pool, opened_pool
-
-Written = list[tuple[Record, Path]]
 
 
 @dataclass(frozen=True)
@@ -43,41 +44,58 @@ class Evaluation:
         samples: Sequence[Sample],
         challenges: Sequence[Challenge],
         data: Dataset | None,
+        budget: Budget,
     ) -> Written:
         """Write a record for each victim on its sample, if any, and on each challenge."""
         plan, sampled = self.plan, list(zip(specs, samples, strict=False))
-        # A model that does not suit its data must not come to light after hours on the others.
-        for spec, sample in sampled[1:]:
-            self._checks(prepare_job(spec, sample, self.device, "packed", plan))
+        judges: list[VictimSpec] = []
+        on_challenges = [
+            partial(self._on_challenge, spec, challenge, data)
+            for challenge in challenges
+            for spec in specs
+        ]
+        makers = on_challenges + [partial(self._on_sample, *each, judges) for each in sampled]
+        if not budget.is_limited:
+            # A model that does not suit its data must not come to light after hours on the others.
+            for spec, sample in sampled[1:]:
+                self._checks(prepare_job(spec, sample, self.device, "packed", plan))
         with opened_pool(plan.workers, plan.ray, self.device, plan.device == "cpu") as pool:
-            challenged = [
-                self._on_challenge(spec, challenge, data, pool)
-                for challenge in challenges
-                for spec in specs
-            ]
-            return self._on_samples(sampled, pool) + challenged
+            if pool and plan.max_queries:
+                budget = replace(budget, meter=pool.shared_meter(plan.max_queries))
+            # With no budget to share, each victim is loaded once, and has the memory to itself.
+            groups = [makers] if budget.is_limited else [[each] for each in makers]
+            written = [each for group in groups for each in _recorded(group, budget, pool)]
+            on_samples = written[len(on_challenges) :]
+            if self.attacks and plan.audit and len(on_samples) > 1:
+                self._replay(on_samples, judges, budget)
+        return on_samples + written[: len(on_challenges)]
+
+    @property
+    def _for_verdicts(self) -> str:
+        return "fp32" if self.plan.precision == "fp32" else "packed"
 
     def _on_challenge(
-        self, spec: VictimSpec, challenge: Challenge, data: Dataset | None, pool: Pool | None
-    ) -> tuple[Record, Path]:
+        self, spec: VictimSpec, challenge: Challenge, data: Dataset | None
+    ) -> Recording:
         job, check = prepare_challenge(spec, challenge, data, self.plan, self.device)
-        return record_checks(job, [check], self.resources, self.plan.out, pool)
+        return Recording(job, [check], self.resources, self.plan.out)
 
-    def _on_samples(
-        self, sampled: Sequence[tuple[VictimSpec, Sample]], pool: Pool | None
-    ) -> Written:
-        plan = self.plan
-        for_verdicts = "fp32" if plan.precision == "fp32" else "packed"
-        precision = plan.precision if self.attacks else for_verdicts
-        written, judges = [], []
-        for spec, sample in sampled:
-            job = prepare_job(spec, sample, self.device, precision, plan)
-            written.append(record_checks(job, self._checks(job), self.resources, plan.out, pool))
-            judges.append(replace(spec, loading=replace(job.spec.loading, precision=for_verdicts)))
-            del job  # The next model needs its memory.
-        if self.attacks and plan.audit and len(written) > 1:
-            replay(written, lambda index: judges[index].load(self.device))
-        return written
+    def _on_sample(self, spec: VictimSpec, sample: Sample, judges: list[VictimSpec]) -> Recording:
+        """Load the victim for its sample, and add to `judges` how to load it for the replay."""
+        precision = self.plan.precision if self.attacks else self._for_verdicts
+        job = prepare_job(spec, sample, self.device, precision, self.plan)
+        loading = replace(job.spec.loading, precision=self._for_verdicts)
+        judges.append(replace(spec, loading=loading))
+        return Recording(job, self._checks(job), self.resources, self.plan.out)
+
+    def _replay(self, written: Written, judges: Sequence[VictimSpec], budget: Budget) -> None:
+        if any(record.stopped for record, _ in written):
+            return
+        try:
+            with spending(budget):
+                replay(written, lambda index: judges[index].load(self.device))
+        except BudgetSpent as spent:
+            say(f"{spent.limit.flag} ran out in the replay. The same command goes on from there.")
 
     def _checks(self, job: DatasetJob) -> list[Check]:
         plan = self.plan
@@ -101,3 +119,15 @@ class Evaluation:
         if job.others and job.others.scored:
             checks.append(FalsePositivesCheck(job, job.others))
         return checks
+
+
+def _recorded(
+    makers: Sequence[Callable[[], Recording]], budget: Budget, pool: Pool | None
+) -> Written:
+    try:
+        return record_together(makers, budget, pool)
+    except BudgetSpent as spent:
+        raise TaDefenseError(
+            f"{spent.limit.flag} ran out before the first row was finished, so there are no "
+            "figures. Allow more, or ask for fewer models or attacks."
+        ) from None

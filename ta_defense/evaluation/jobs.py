@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NoReturn
 
 import numpy as np
 import torch
@@ -30,7 +32,18 @@ PROBES = 32
 """How many rows a user's model is tried on before any check."""
 
 
-@dataclass(frozen=True)
+class _Unloaded(Victim):
+    """This keeps what a record says of a victim, while another has the memory."""
+
+    def __init__(self, victim: Victim) -> None:
+        self.labels, self.traits, self.decision = victim.labels, victim.traits, victim.decision
+        self.precision, self.tokenizer = victim.precision, victim.tokenizer
+
+    def scores(self, texts: Sequence[ModelInput]) -> NoReturn:
+        raise AssertionError("A job's victim is loaded before its turn.")
+
+
+@dataclass
 class Job:
     """Each job gets one record."""
 
@@ -46,8 +59,23 @@ class Job:
         assert self.model.identity
         return self.model.identity
 
+    @property
+    def is_loaded(self) -> bool:
+        return not isinstance(self.victim, _Unloaded)
 
-@dataclass(frozen=True)
+    def unload(self) -> None:
+        self.victim = _Unloaded(self.victim)
+
+    def load(self) -> None:
+        self.victim = self.spec.load(self.device)
+
+    def first_rows(self, rows: int) -> SampleInfo:
+        """Describe the sample that `-n` would give for this many rows."""
+        ids, classes = self.sample.ids[:rows], self.sample.classes[:rows]
+        return self.sample.model_copy(update={"ids": ids, "classes": classes})
+
+
+@dataclass
 class DatasetJob(Job):
     """This job's rows are a sample of a dataset."""
 
@@ -60,8 +88,12 @@ class DatasetJob(Job):
     task: TransformTask
     others: OtherRows | None
     """The rows of the other classes, where one is attacked alone."""
-    references: Sequence[Example]
-    """Rows under the victim's class indices, to which the audit fits its stand-in model."""
+    dataset: Dataset
+
+    @cached_property
+    def references(self) -> Sequence[Example]:
+        """Rows under the victim's class indices, to which the audit fits its stand-in model."""
+        return reference_rows(self.dataset, self.classes)
 
 
 def prepare_job(
@@ -101,7 +133,6 @@ def prepare_job(
         pairs = ", ".join(map("=".join, list(zip(labels, paired, strict=True))[:5]))
         model.notes.append(f"labels were paired by position ({pairs}); --label-map changes that")
     task = task_of(sample.dataset, paired)
-    references = reference_rows(sample.dataset, classes)
     return DatasetJob(
         victim,
         spec,
@@ -113,7 +144,7 @@ def prepare_job(
         classes,
         task,
         others,
-        references,
+        sample.dataset,
     )
 
 

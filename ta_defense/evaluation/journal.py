@@ -14,24 +14,18 @@ class Journal:
 
     Args:
         growing: the `.partial.jsonl` file, opened to append.
-        final: the file that becomes the example log if the evaluation ends.
     """
 
-    def __init__(self, growing: TextIO, final: TextIO) -> None:
-        self._growing, self._final = growing, final
-        self._path = Path(growing.name)
+    def __init__(self, growing: TextIO) -> None:
+        self._growing, self._path = growing, Path(growing.name)
         self._was_interrupted = growing.tell() > 0
         if self._was_interrupted:
             growing.write("\n")  # This ends a torn last line.
 
     def note(self, key: str, line: Line) -> None:
         """Write down a result at once, so that an interruption does not lose it."""
-        self._growing.write(json.dumps(line | {"key": key}) + "\n")
+        self._growing.write(keyed(key, line))
         self._growing.flush()
-
-    def keep(self, key: str, line: Line) -> None:
-        """Add a line to the example log. Checks do that last, in the sample's order."""
-        self._final.write(json.dumps(line | {"key": key}) + "\n")
 
     def earlier(self, key: str) -> Iterator[Line]:
         """Yield the sound lines with this key from all of this model's logs in the folder."""
@@ -40,7 +34,16 @@ class Journal:
 
     def interrupted(self, key: str) -> Iterator[Line]:
         """Yield the sound lines with this key that an unfinished try at this very record left."""
-        return _sound_lines([self._path] if self._was_interrupted else [], key)
+        return self.noted(key) if self._was_interrupted else iter(())
+
+    def noted(self, key: str) -> Iterator[Line]:
+        """Yield the sound lines with this key that the journal holds by now."""
+        return _sound_lines([self._path], key)
+
+
+def keyed(key: str, line: Line) -> str:
+    """Write a line as the journal and the example log hold it."""
+    return json.dumps(line | {"key": key}) + "\n"
 
 
 def read_log(path: Path, containing: str = "") -> Iterator[Line]:

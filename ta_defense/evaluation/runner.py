@@ -2,17 +2,17 @@
 
 import time
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Generic
 
 from ta_defense.evaluation.jobs import Job
 from ta_defense.evaluation.journal import Journal, Line
 from ta_defense.records.schema import FORMAT_VERSION
+from ta_defense.support.budget import check_time
 from ta_defense.support.digests import digest_of
 from ta_defense.support.environment import versions
-from ta_defense.support.progress import track
 from ta_defense.workers.pool import Pool, spread
 from ta_defense.workers.shards import Item, Result, Shard, Step
 
@@ -30,10 +30,24 @@ class JournalledStep(Step[Item, Result]):
 
 
 @dataclass(frozen=True)
+class Task(Generic[Item, Result]):
+    """A task is a step with the items to run it on."""
+
+    step: JournalledStep[Item, Result]
+    items: Sequence[Item]
+    key: str
+    take: Callable[[Result], None]
+    """It is given each result as that ends."""
+    is_slow_to_start: bool = False
+    """Whether it loads helper models. Other tasks go first, so that their figures show early."""
+
+
+@dataclass(frozen=True)
 class Runner:
     job: Job
     journal: Journal
     pool: Pool | None
+    on_result: Callable[[], None]
 
     def key(self, *conditions: Any) -> str:
         """Digest the victim, how and with what libraries it is run, and a step's `conditions`."""
@@ -46,20 +60,35 @@ class Runner:
         return digest_of(FORMAT_VERSION, *victim, *running, *conditions)[:20]
 
     def run(
-        self, step: JournalledStep[Item, Result], items: Sequence[Item], key: str, title: str
+        self, step: JournalledStep[Item, Result], items: Sequence[Item], key: str
     ) -> list[Result]:
         """Return the items' results, in the order in which they ended."""
-        if not items:
-            return []
-        job = self.job
-        if self.pool:
-            running = spread(self.pool, Shard(job.spec, step, items), job.victim.traits)
-        else:
-            running = step.run(items, lambda: job.victim, job.device)
-        results, clock = [], time.perf_counter()
-        with closing(running):
-            for result in track(running, len(items), title):
-                seconds, clock = time.perf_counter() - clock, time.perf_counter()
-                results.append(step.timed(result, seconds))
-                self.journal.note(key, step.line(results[-1]))
+        results: list[Result] = []
+        self.run_together([Task(step, items, key, results.append)])
         return results
+
+    def run_together(self, tasks: Sequence[Task[Any, Any]]) -> None:
+        """Run the tasks. A worker that is done with one goes on to the next without waiting."""
+        tasks = sorted((task for task in tasks if task.items), key=lambda t: t.is_slow_to_start)
+        if self.pool:
+            wholes = [Shard(self.job.spec, task.step, task.items) for task in tasks]
+            running = spread(self.pool, wholes, self.job.victim.traits)
+        else:
+            running = self._run_here(tasks)
+        clock = time.perf_counter()
+        with closing(running):
+            for index, untimed in running:
+                task, seconds, clock = tasks[index], time.perf_counter() - clock, time.perf_counter()
+                result = task.step.timed(untimed, seconds)
+                self.journal.note(task.key, task.step.line(result))
+                task.take(result)
+                self.on_result()
+
+    def _run_here(self, tasks: Sequence[Task[Any, Any]]) -> Generator[tuple[int, Any], None, None]:
+        job = self.job
+        for index, task in enumerate(tasks):
+            check_time()
+            with closing(task.step.run(task.items, lambda: job.victim, job.device)) as results:
+                for result in results:
+                    yield index, result
+                    check_time()

@@ -17,7 +17,7 @@ from ta_defense.records.schema import (
     TransformGroup,
     TransformResult,
 )
-from ta_defense.records.summaries import Summary, false_positives, summary, tried
+from ta_defense.records.summaries import Summary, audits_cut_short, false_positives, summary, tried
 
 
 @dataclass(eq=False)
@@ -83,7 +83,7 @@ class Board:
         for result in record.attacks:
             self.attacks.setdefault(result.attack, result)
             self.audit = self.audit or _audit_of(result)
-            if result.audit or not entry.results.get(result.attack, result).audit:
+            if _rigour(result) >= _rigour(entry.results.get(result.attack, result)):
                 entry.results[result.attack], entry.records[result.attack] = result, path
                 entry.cells[result.attack] = summary(record, result)
         if record.transformed:
@@ -131,6 +131,11 @@ class Board:
 
 def _audit_of(result: AttackResult) -> int | None:
     return result.audit.version if result.audit else None
+
+
+def _rigour(result: AttackResult) -> tuple[bool, bool]:
+    """Return a key that puts a whole audit above one that was cut short, and that above none."""
+    return bool(result.audit), not audits_cut_short(result)
 
 
 def _is_same(first: ModelInfo, second: ModelInfo) -> bool:

@@ -55,6 +55,8 @@ def _p_value(ours: Cell, theirs: Cell) -> float | None:
         return None
     if (ours.lacks_audit, bool(ours.unaudited)) != (theirs.lacks_audit, bool(theirs.unaudited)):
         return None
+    if ours.has_cut_audit or theirs.has_cut_audit:
+        return None
     if ours.has_several_classes and ours.weak_class and theirs.weak_class:
         return ours.weak_class.p_against(theirs.weak_class)
     return paired_p(ours.right, theirs.right)

@@ -129,7 +129,7 @@ def _marked(cell: Cell, among_audited: bool, is_costly: bool) -> str:
     marks = "↓" if is_costly else ""
     if cell.flagged_stage:
         marks += "!"
-    if among_audited and cell.lacks_audit:
+    if cell.has_cut_audit or (among_audited and cell.lacks_audit):
         marks += "?"
     if cell.seen_in_training:
         marks += "†"

@@ -16,6 +16,7 @@ from ta_defense.leaderboard.standings import (
 )
 from ta_defense.records.schema import AttackResult, TransformResult
 from ta_defense.records.summaries import tried
+from ta_defense.support.budget import Limit
 
 SUBSTITUTE_NOTE = "* On substitute resources, so not comparable with published figures."
 _WEAK_CLASS_NOTES = (
@@ -49,7 +50,9 @@ def board_notes(board: Board, standings: list[Standing]) -> list[str]:
         notes.append(f"! Well below its figure before the audit{scope}.")
         meanings = "; ".join(f"{stage} is {_STAGES[stage]}" for stage in stages if stage in _STAGES)
         notes.append(f"The chief stage broke the most survivors{meanings and ': '}{meanings}.")
-    if any_audited(standings) and any(cell.lacks_audit for cell in cells):
+    if any(cell.has_cut_audit for cell in cells):
+        notes.append("? Not audited to the end.")
+    elif any_audited(standings) and any(cell.lacks_audit for cell in cells):
         notes.append("? Not audited.")
     if any(standing.costs for standing in standings):
         notes.append(f"↓ Over {MOST_POINTS_LOST} points worse on clean rows, so in the lower band.")
@@ -170,6 +173,8 @@ def _notes_on(board: Board, standing: Standing) -> Iterator[str]:
         summaries = (entry.cells or entry.transforms).values()
         if truncated := max((each["truncated"] or 0 for each in summaries), default=0):
             yield f"{truncated:,} of the rows are cut to its token limit"
+        for limit in filter(None, (each["stopped_by"] for each in summaries)):
+            yield f"{Limit(limit).flag} ended its evaluation, so these are only the first rows"
         if board.attacks.keys() & entry.model.noise_resembles:
             yield f"its training noise resembles {_listed(entry.model.noise_resembles)}"
         if entry.model.randomised:
@@ -185,6 +190,8 @@ def _notes_on(board: Board, standing: Standing) -> Iterator[str]:
         yield f"it has {points:.1f} points {worse} than {other.name}"
     if standing.is_short_of_audit:
         yield "it lacks an audit that others have, so it is not ranked"
+    if standing.has_cut_audit:
+        yield "its audit was cut short, so its figures may be too high and it is not ranked"
     if standing.has_several_baselines and standing.baseline is None:
         yield "several rows could be its baseline, so it is compared with none; --against names one"
     if standing.only_predicts:

@@ -70,7 +70,8 @@ def clean_against_attacked(standings: list[Standing]) -> Plot | None:
     marks = []
     for row, standing, clean, score in points:
         key = str(row)
-        if audited and any(cell.lacks_audit for cell in standing.cells.values()):
+        lacks_audit = any(cell.lacks_audit for cell in standing.cells.values())
+        if standing.has_cut_audit or (audited and lacks_audit):
             key += "?"
         point = _x(_along(across, clean)), _y(_along(up, score))
         marks.append(Mark(standing, key, [point], f"clean {clean:.1%}, under attack {score:.1%}"))

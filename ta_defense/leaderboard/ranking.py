@@ -21,7 +21,7 @@ def ranked_rows(
     audited = [name for name in attacks if not all(s.cells[name].lacks_audit for s in scored)]
     for standing in scored:
         standing.is_short_of_audit = any(standing.cells[name].lacks_audit for name in audited)
-    placed = [each for each in scored if not each.is_short_of_audit]
+    placed = [each for each in scored if not (each.is_short_of_audit or each.has_cut_audit)]
     _find_costs(placed, board.sample.calibrated_to)
     placed.sort(key=lambda each: (each.band, -(each.score or 0), each.name))
     places: dict[tuple[Band, float | None], int] = {}

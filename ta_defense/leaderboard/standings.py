@@ -18,6 +18,7 @@ from ta_defense.records.schema import AttackResult, ModelInfo
 from ta_defense.records.statistics import LEVEL, Interval, mean_of_rates, wilson
 from ta_defense.records.summaries import (
     Summary,
+    audits_cut_short,
     correct,
     has_several_classes,
     rows_with,
@@ -98,6 +99,8 @@ class Cell:
     has_several_classes: bool = False
     lacks_audit: bool = False
     """Whether an attack behind the figure had no audit."""
+    has_cut_audit: bool = False
+    """Whether a budget ended the audit of a row behind the figure."""
 
     @cached_property
     def ranked(self) -> Figure:
@@ -138,6 +141,10 @@ class Standing:
     is_short_of_audit: bool = False
     """Whether it lacks the audit of a ranked attack that another row has."""
     ties_with_first: bool | None = None
+
+    @property
+    def has_cut_audit(self) -> bool:
+        return any(cell.has_cut_audit for cell in self.cells.values())
 
     @property
     def band(self) -> Band:
@@ -258,6 +265,7 @@ def _cells(
             weak_class=WeakClass.of(audited, rows, board.sample.classes),
             has_several_classes=has_several_classes(board.sample.classes, rows),
             lacks_audit=not all(audits),
+            has_cut_audit=any(audits_cut_short(e.results[name]) for e in faced for name in names),
         )
 
     cells, attacked = {}, [entry for entry in entries if entry.results]

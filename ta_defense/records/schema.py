@@ -8,6 +8,7 @@ from typing import Any, Final, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from ta_defense.records.upgrade import upgraded_record
+from ta_defense.support.budget import Limit
 from ta_defense.support.digests import digest_of
 from ta_defense.support.files import write_whole
 from ta_defense.support.formats import read_stored
@@ -51,8 +52,8 @@ class Audit(_Stored):
     """Which audit made the figure. Those of different audits are never ranked together."""
     settings: dict[str, int]
     seconds: float
-    verdicts: str = Field(pattern="^[-SEmtlrb]*$")
-    """A letter for each row: not audited, survived, an error, or one of `STAGES`."""
+    verdicts: str = Field(pattern="^[-SECmtlrb]*$")
+    """A letter for each row: not audited, survived, an error, cut short, or one of `STAGES`."""
     queries: list[int]
     stage_queries: dict[str, int] = {}
     """The queries of each stage that ran, over all rows. Audit 1 did not count them."""
@@ -208,6 +209,14 @@ class Origin(_Stored):
     cell: str
 
 
+class Stopped(_Stored):
+    """A budget ended the evaluation, so the record holds only the first rows of its sample."""
+
+    by: Limit
+    sample_size: int
+    """How many rows the whole sample has."""
+
+
 class Record(_Stored):
     format_version: Literal[5]
     created: str
@@ -223,6 +232,7 @@ class Record(_Stored):
     transformed: Transformed | None = None
     false_positives: FalsePositives | None = None
     origin: Origin | None = None
+    stopped: Stopped | None = None
 
     @property
     def transforms(self) -> list[TransformResult]:

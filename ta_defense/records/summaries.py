@@ -34,7 +34,12 @@ def survivors(result: AttackResult, audited: bool = True) -> np.ndarray:
     plain = rows_with(result.verdicts, "SC")
     if not audited or not result.audit:
         return plain
-    return plain & (rows_with(result.audit.verdicts, "S") | ~tried(result))
+    return plain & (rows_with(result.audit.verdicts, "SC") | ~tried(result))
+
+
+def audits_cut_short(result: AttackResult) -> int:
+    """Count the survivors whose audit a budget ended. They count as having survived it."""
+    return result.audit.verdicts.count("C") if result.audit else 0
 
 
 def tried(result: AttackResult) -> np.ndarray:
@@ -81,6 +86,7 @@ def summary(record: Record, result: AttackResult | TransformResult) -> Summary:
         "resources": record.resources,
         "substitute": result.substitute,
         **figures,
+        "stopped_by": _stopped_by(record, result),
         "only_predicts": record.model.only_predicts,
         "truncated": record.truncated,
         "clean_scores": result.clean_scores,
@@ -88,6 +94,16 @@ def summary(record: Record, result: AttackResult | TransformResult) -> Summary:
         "seconds": result.seconds,
         "notes": record.model.notes,
     }
+
+
+def _stopped_by(record: Record, result: AttackResult | TransformResult) -> str | None:
+    """Name the budget that left a result with fewer rows than were asked for, or short of audit."""
+    if record.stopped is None:
+        return None
+    has_all_rows = len(record.sample.ids) == record.stopped.sample_size
+    if isinstance(result, AttackResult) and has_all_rows and not audits_cut_short(result):
+        return None  # It is the transforms, which have more rows, that were stopped.
+    return record.stopped.by.value
 
 
 def is_void(row: Summary) -> bool:
@@ -190,6 +206,7 @@ def _audit_figures(result: AttackResult, before: int, after: int) -> Summary:
         "flagged": max(broken, key=broken.__getitem__) if well_below else None,
         "saturated": audit.saturated > _SATURATED_SHARE[audit.version] * before,
         "errors": before - after - lost,
+        "cut_short": audits_cut_short(result),
         "queries": sum(audit.queries),
         "queries_by": audit.stage_queries,
         "seconds": audit.seconds,

@@ -247,6 +247,26 @@ class EvalPlan(Measurement):
         Option("The task, where the labels suggest the other."),
     ] = None
     out: Annotated[Path, Option("The folder for records and example logs.", "DIR")] = RESULTS
+    minutes: Annotated[
+        float | None,
+        Field(gt=0),
+        Option(
+            "End within this time, with figures for the first rows. The same command goes on.",
+            "M",
+            parse=float,
+            rule="--minutes must be a number above 0, such as 5 or 0.5.",
+        ),
+    ] = None
+    max_queries: Annotated[
+        int | None,
+        Field(ge=1),
+        Option(
+            "The most inputs that may reach the models in all, with the probes and the audit.",
+            "N",
+            parse=int,
+            rule="--max-queries must be a whole number, at least 1.",
+        ),
+    ] = None
     workers: Annotated[
         int | None,
         Field(ge=1),

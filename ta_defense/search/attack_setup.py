@@ -52,6 +52,14 @@ class AttackSetup:
         """Whether each `Attack` that is built may hold helper models that no other shares."""
         return bool(self.file or find_recipe(self.name).needs)
 
+    @property
+    def has_helpers(self) -> bool:
+        """Whether the attack may run a model beside the victim, which takes seconds to load."""
+        if self.loads_its_own_models:
+            return True
+        recipe = find_recipe(self.name)
+        return recipe.masked_model or recipe.sentence_threshold is not None
+
     def build(self, victim: Victim) -> Attack:
         attack = build_attack(
             self.file or self.name,

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 
 from textattack import Attack
 from textattack.attack_results import FailedAttackResult, SuccessfulAttackResult
@@ -40,9 +40,13 @@ def attack_examples(
     examples: Sequence[Example],
     seed: int,
     in_flight: int | None = None,
+    idle: list[Attack] | None = None,
 ) -> Generator[Outcome, None, None]:
-    """Yield each example's outcome as it ends. An error on one example is that one's outcome."""
-    return _run(_Searcher.attack, setup, victim, examples, seed, in_flight)
+    """Yield each example's outcome as it ends. An error on one example is that one's outcome.
+
+    The attacks that are built stay in `idle`, for the next call with this setup and victim.
+    """
+    return _run(_Searcher.attack, setup, victim, examples, seed, in_flight, idle)
 
 
 def audit_examples(
@@ -51,11 +55,16 @@ def audit_examples(
     survivors: Sequence[Example],
     seed: int,
     references: Sequence[Example] = (),
+    idle: list[Attack] | None = None,
 ) -> Generator[Outcome, None, None]:
     """Yield each survivor's audit as it ends. A stand-in model is fitted to `references`."""
-    return _run(
-        partial(_Searcher.audit, stand_in=StandIn(references)), setup, victim, survivors, seed, None
-    )
+    work = partial(_Searcher.audit, stand_in=_fitted(tuple(references)))
+    return _run(work, setup, victim, survivors, seed, None, idle)
+
+
+@lru_cache(1)
+def _fitted(references: tuple[Example, ...]) -> StandIn:
+    return StandIn(references)
 
 
 def _run(
@@ -65,6 +74,7 @@ def _run(
     examples: Sequence[Example],
     seed: int,
     in_flight: int | None,
+    idle: list[Attack] | None,
 ) -> Generator[Outcome, None, None]:
     with (
         seeded(0),
@@ -72,7 +82,7 @@ def _run(
         replaced(AttackedText, "SPLIT_TOKEN", _BETWEEN_TEXTS),
         caching_words(),
     ):
-        searcher = _Searcher(setup, victim)
+        searcher = _Searcher(setup, victim, [] if idle is None else idle)
         works = (
             partial(work, searcher, example_seed(seed, setup.name, example.id), example)
             for example in examples
@@ -94,10 +104,10 @@ def _in_flight(victim: Victim, setup: AttackSetup, examples: Sequence[Example]) 
 class _Searcher:
     """A searcher lends each example in flight an `Attack`, which holds the state of one search."""
 
-    def __init__(self, setup: AttackSetup, victim: Victim) -> None:
-        self._setup, self._victim = setup, victim
-        # An attack that cannot be built is no example's fault, so it raises here.
-        self._idle = [setup.build(victim)]
+    def __init__(self, setup: AttackSetup, victim: Victim, idle: list[Attack]) -> None:
+        self._setup, self._victim, self._idle = setup, victim, idle
+        if not idle:  # An attack that cannot be built is no example's fault, so it raises here.
+            idle.append(setup.build(victim))
 
     def attack(self, seed: int, example: Example) -> Outcome:
         outcome = self._whole(self._attack, seed, example)

@@ -10,6 +10,7 @@ import torch
 from cachetools import LRUCache
 
 from ta_defense.speed.scheduler import gathered
+from ta_defense.support.budget import check_time
 
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
@@ -82,6 +83,7 @@ class Batcher:
         outputs: dict[int, np.ndarray] = {}
         while left := [index for index in range(len(rows)) if index not in outputs]:
             for batch in self._batches(sorted(left, key=lengths.__getitem__), lengths, padded):
+                check_time()
                 try:
                     outputs.update(zip(batch, compute([rows[i] for i in batch]), strict=True))
                 except torch.OutOfMemoryError:

@@ -14,6 +14,8 @@ from typing import Any, TypeVar
 import numpy as np
 from greenlet import getcurrent, greenlet
 
+from ta_defense.support.budget import check_time
+
 T = TypeVar("T")
 Compute = Callable[[list[Any]], Any]
 
@@ -71,6 +73,7 @@ def interleaved(works: Iterable[Callable[[], T]], in_flight: int) -> Iterator[T]
             else:
                 return
             for task, reply in replies:
+                check_time()
                 task.advance(reply)
                 if task.dead:
                     waiting.remove(task)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from ta_defense.data.examples import ModelInput
+from ta_defense.support.budget import charge
 from ta_defense.support.errors import InputError, unknown
 from ta_defense.victims.decisions import Decision, HighestScore
 from ta_defense.victims.outputs import Outputs, as_logits, as_rows
@@ -61,6 +62,13 @@ class Victim(ABC):
     @abstractmethod
     def scores(self, texts: Sequence[ModelInput]) -> Any:
         """Return a row of scores for each text or pair, as a list, an array or a tensor."""
+
+    def charge_queries(self, count: int) -> None:
+        """Count queries that `scores` is about to repeat, such as retries, against `--max-queries`.
+
+        The texts that `scores` is given are counted already. If the budget is spent, this raises.
+        """
+        charge(count)
 
     def search_scores(self, texts: Sequence[ModelInput]) -> np.ndarray:
         """Return the scores that an attack follows. They may be rougher than `scores`."""

@@ -14,7 +14,8 @@ from ta_defense.inference.reduced import ReducedPredictor, quickest_precision
 from ta_defense.inference.search import SearchPredictor
 from ta_defense.models.heads import head_of, require_one_answer, split_sigmoid
 from ta_defense.models.loading import load_classifier
-from ta_defense.victims.base import Traits, Victim
+from ta_defense.support.budget import charge
+from ta_defense.victims.base import SEARCH_DRAWS, Traits, Victim
 from ta_defense.victims.decisions import ScoreShift
 from ta_defense.victims.outputs import Outputs, as_logits, as_rows
 from ta_defense.wrappers.classifier import ClassifierWrapper
@@ -61,12 +62,15 @@ class NetworkVictim(Victim):
         return cls(model.to(device), tokenizer, precision)
 
     def scores(self, texts: Sequence[ModelInput]) -> np.ndarray:
+        charge(len(texts))
         return self.exact.logits(texts)
 
     def search_scores(self, texts: Sequence[ModelInput]) -> np.ndarray:
+        charge(len(texts))
         return self.quick.logits(texts)
 
     def search_logits(self, texts: Sequence[ModelInput]) -> np.ndarray:
+        charge(len(texts) * (SEARCH_DRAWS if self.traits.randomised else 1))
         return as_logits(as_rows(self.quick.mean_logits(texts), len(texts)), Outputs.LOGITS)
 
     def input_keys(self, texts: Sequence[ModelInput]) -> Sequence[Hashable]:

@@ -12,6 +12,7 @@ from ta_defense.data.examples import ModelInput
 from ta_defense.models.heads import require_one_answer
 from ta_defense.models.interface import labels_of
 from ta_defense.speed.scheduler import gathered
+from ta_defense.support.budget import charge
 from ta_defense.support.errors import InputError, described, unknown
 from ta_defense.victims.base import Victim
 from ta_defense.victims.decisions import ScoreShift
@@ -116,6 +117,7 @@ class SuppliedVictim(Victim):
         return as_rows(self._answer(texts), len(texts))
 
     def _answer(self, texts: Sequence[ModelInput]) -> Any:
+        charge(len(texts))
         answer = self._stated.scores(list(texts))
         if self._stated.traits.outputs == Outputs.LABELS:
             return _one_hot(answer, list(map(str, self._stated.labels)))

@@ -3,18 +3,33 @@
 import logging
 import tempfile
 from concurrent.futures import Future
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import ray
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
+from ta_defense.support.budget import BudgetSpent, Limit, LocalMeter
 from ta_defense.support.errors import InputError, first_line
 from ta_defense.victims.spec import VictimSpec
-from ta_defense.workers.shards import Shard, run_shard
+from ta_defense.workers.shards import Shard, ShardResults, run_shard
 
 # In a worker, the files of the one model that it holds.
 _unpacked: dict[str, tempfile.TemporaryDirectory[str]] = {}
+
+
+@dataclass(frozen=True)
+class _ActorMeter:
+    """This meter is a `LocalMeter` in a Ray actor."""
+
+    actor: Any
+
+    def take(self, count: int) -> int:
+        try:
+            return ray.get(self.actor.take.remote(count))
+        except ray.exceptions.RayActorError as error:  # With the count lost, no query is safe.
+            raise BudgetSpent(Limit.QUERIES) from error
 
 
 class RayPool:
@@ -45,19 +60,25 @@ class RayPool:
         self._run = ray.remote(num_gpus=min(gpus, 1), max_calls=0, max_retries=0)(_run_shipped)
         self._shipped: dict[VictimSpec, Any] = {}
 
-    def submit(self, slot: int, shard: Shard) -> Future[list[Any]]:
+    def submit(self, slot: int, shard: Shard) -> Future[ShardResults]:
         spec = shard.victim
         if spec not in self._shipped:
             self._shipped = {spec: ray.put({file.name: file.read_bytes() for file in spec.files()})}
         # Inside a list, Ray hands over the reference, so the files are fetched only if needed.
         return self._run.remote(shard, [self._shipped[spec]], self._device).future()
 
+    def shared_meter(self, queries: int) -> _ActorMeter:
+        # On this node, it outlives the death of any other.
+        here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=True)
+        meters: Any = ray.remote(num_cpus=0, scheduling_strategy=here)(LocalMeter)
+        return _ActorMeter(meters.remote(queries))
+
     def close(self) -> None:
         if self._connected_here:
             ray.shutdown()
 
 
-def _run_shipped(shard: Shard, files: list[Any], device: str) -> list[Any]:
+def _run_shipped(shard: Shard, files: list[Any], device: str) -> ShardResults:
     key = files[0].hex()
     if key not in _unpacked:
         _unpacked.clear()

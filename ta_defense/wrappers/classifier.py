@@ -18,6 +18,7 @@ from ta_defense.models.heads import require_one_answer
 from ta_defense.models.interface import encode, evaluating, tapped_embeddings, token_limit, tokenize
 from ta_defense.models.words import word_numbers, words_of
 from ta_defense.resources import use_nltk_data
+from ta_defense.support.budget import charge
 from ta_defense.support.errors import InputError
 
 
@@ -78,6 +79,7 @@ class ClassifierWrapper(ModelWrapper):
     @contextmanager
     def _differentiating(self, text: ModelInput) -> Iterator[tuple[BatchEncoding, Tensor, Tensor]]:
         check_arity(self.model, [text])
+        charge(1)
         batch = encode(self.tokenizer, [text], self.model.device)
         with (
             torch.enable_grad(),

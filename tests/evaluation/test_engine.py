@@ -69,9 +69,9 @@ def attacked(monkeypatch):
     """The ids of the examples that this process has attacked."""
     ids = []
 
-    def counting(setup, victim, examples, seed):
+    def counting(setup, victim, examples, seed, **kept):
         ids.extend(example.id for example in examples)
-        return attack_examples(setup, victim, examples, seed)
+        return attack_examples(setup, victim, examples, seed, **kept)
 
     monkeypatch.setattr(attack_steps, "attack_examples", counting)
     return ids

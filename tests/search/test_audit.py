@@ -233,9 +233,9 @@ def test_a_randomised_model_votes_only_on_the_text_that_ends_a_search(task, monk
 
 def test_an_audit_goes_on_from_a_plain_evaluation_and_is_done_once(task, monkeypatch):
     plain = audited(task, "pwws", n=8, audit=False)
-    monkeypatch.setattr(attack_steps, "attack_examples", lambda *_: pytest.fail())
+    monkeypatch.setattr(attack_steps, "attack_examples", lambda *_, **__: pytest.fail())
     row = audited(task, "pwws", n=8)
-    monkeypatch.setattr(attack_steps, "audit_examples", lambda *_: pytest.fail())
+    monkeypatch.setattr(attack_steps, "audit_examples", lambda *_, **__: pytest.fail())
     assert audited(task, "pwws", n=8) == row
     assert plain["audited_accuracy"] is None and row["audit"]["queries"] > 0
     assert plain["accuracy_under_attack"] == row["accuracy_under_attack"]

@@ -1,21 +1,24 @@
 """This check runs one attack and its audit, going on from whatever earlier logs hold."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
 
 from ta_defense.attacks import attack_title
-from ta_defense.data.examples import Example
+from ta_defense.data.examples import Example, ModelInput
 from ta_defense.evaluation.checks.attack_steps import AttackStep, AuditStep, final_outputs
 from ta_defense.evaluation.checks.attacked_rows import AttackedRow, RowAudit
 from ta_defense.evaluation.checks.base import Check, Findings
 from ta_defense.evaluation.jobs import DatasetJob
-from ta_defense.evaluation.runner import Runner
+from ta_defense.evaluation.rounds import FIRST_ROUND
+from ta_defense.evaluation.runner import Runner, Task
 from ta_defense.records.metrics import score
 from ta_defense.records.schema import AttackResult, Audit, verdict_letter
+from ta_defense.records.statistics import wilson
 from ta_defense.search.attack_setup import AttackSetup
 from ta_defense.search.outcomes import Outcome
 from ta_defense.search.stages.base import AUDIT_SETTINGS, AUDIT_VERSION
@@ -32,51 +35,89 @@ class AttackCheck(Check):
         self._is_substitute = setup.check(job.victim)
         self._settings = setup.settings(job.victim.decision)
         self._title = f"{attack_title(setup.name)} on {job.model.name}"
-        self.inputs = [example.input for example in job.examples]
+        self._attack_step = AttackStep(setup, job.sample.seed)
+        self._rows: Rows = {}
+        self.size = len(job.examples)
 
     def conditions(self) -> list[Any]:
         labels = [example.label for example in self._job.examples]
         audit = [AUDIT_VERSION, AUDIT_SETTINGS] if self._audit else None
         return [self._setup.name, self._settings, labels, audit]
 
-    def run(self, runner: Runner, findings: Findings) -> None:
-        setup, job = self._setup, self._job
-        key = runner.key(setup.name, self._settings, setup.resources, job.sample.seed)
-        rows = self._attacked(runner, key)
-        if self._audit:
-            rows |= self._audited(runner, key, rows)
-        else:  # A reused row may bring an audit that this evaluation did not ask for.
-            rows = {example: replace(row, audit=None) for example, row in rows.items()}
-        for row in rows.values():
-            runner.journal.keep(key, row.to_line())
-        findings.attacks.append(self._result(list(rows.values())))
+    def inputs(self, rows: int) -> list[ModelInput]:
+        return [example.input for example in self._job.examples[:rows]]
 
-    def _attacked(self, runner: Runner, key: str) -> Rows:
-        """Return every example's row, in the sample's order."""
-        examples, step = self._job.examples, AttackStep(self._setup, self._job.sample.seed)
-        done = self._reusable(runner, key)
-        if done:
-            say(f"{self._title}: {len(done):,} of {len(examples):,} examples are already done")
-        left = [example for example in examples if example not in done]
-        done |= {row.example: row for row in runner.run(step, left, key, self._title)}
-        rows = {example: done[example] for example in examples}
-        tried = [row for row in rows.values() if not row.outcome.untried]
+    def start(self, runner: Runner) -> None:
+        setup = self._setup
+        self._key = runner.key(setup.name, self._settings, setup.resources, self._job.sample.seed)
+        for row in self._reusable(runner, self._key).values():
+            # A reused row may bring an audit that is stale, or that was not asked for.
+            self._take(row if self._audit and row.is_audited else replace(row, audit=None))
+        if self._rows:
+            say(f"{self._title}: {len(self._rows):,} of {self.size:,} examples are already done")
+
+    def attacks(self, rows: int) -> list[Task[Any, Any]]:
+        left = [example for example in self._job.examples[:rows] if example not in self._rows]
+        return [Task(self._attack_step, left, self._key, self._take, self._setup.has_helpers)]
+
+    def audits(self, rows: int) -> list[Task[Any, Any]]:
+        if not (left := list(filter(self._awaits_audit, self._attacked()[:rows]))):
+            return []
+        step = AuditStep(self._setup, self._job.sample.seed, self._job.references)
+        return [Task(step, left, self._key, self._take, self._setup.has_helpers)]
+
+    def reached(self, audited: bool = True) -> int:
+        return len(self._finished() if audited else self._attacked())
+
+    def resumes_from(self, last_round: int) -> int:
+        return self.reached()
+
+    def seconds_left(self) -> float:
+        rows, finished = self._rows.values(), self._finished()
+        attacking = sum(row.seconds for row in rows) / max(1, len(rows))
+        auditing = sum(row.audit.seconds for row in finished if row.audit) / max(1, len(finished))
+        return attacking * (self.size - len(rows)) + auditing * (self.size - len(finished))
+
+    def figures(self) -> str | None:
+        # Only first rows count, since the rows that end out of turn are the quick ones.
+        attacked, finished = self._attacked(), self._finished()
+        if len(attacked) < min(FIRST_ROUND, self.size):
+            return None
+        plain = _holding(attacked, lambda row: row.survived_a_try)
+        line = f"{attack_title(self._setup.name)}: {plain} hold"
+        if self._audit and finished:
+            line += f", and after the audit {_holding(finished, lambda r: r.audit_letter == 'S')}"
+        return line
+
+    def report(self, rows: int, findings: Findings) -> None:
+        first = self._attacked()[:rows]
+        for row in first:
+            findings.keep(self._key, row.to_line())
+        findings.attacks.append(self._result(first))
+        tried = [row for row in first if not row.outcome.untried]
         seconds = sum(row.seconds for row in tried)
         _report(self._title, {row.example: row.outcome for row in tried}, seconds)
-        if untried := len(rows) - len(tried):
+        if untried := len(first) - len(tried):
             say(f"  It proposes no change to {untried:,} more.")
-        return rows
+        if self._audit:
+            audits = {row.example: row.audit for row in first if row.audit}
+            seconds = sum(audit.seconds for audit in audits.values())
+            _report(f"Auditing {self._title}", audits, seconds)
 
-    def _audited(self, runner: Runner, key: str, rows: Rows) -> Rows:
-        """Return the survivors' rows, each with its audit."""
-        title = f"Auditing {self._title}"
-        step = AuditStep(self._setup, self._job.sample.seed, self._job.references)
-        survivors = {example: row for example, row in rows.items() if row.survived_a_try}
-        left = [row for row in survivors.values() if not row.is_audited]
-        survivors |= {row.example: row for row in runner.run(step, left, key, title)}
-        audits = {example: row.audit for example, row in survivors.items() if row.audit}
-        _report(title, audits, sum(audit.seconds for audit in audits.values()))
-        return survivors
+    def _take(self, row: AttackedRow) -> None:
+        self._rows[row.example] = row
+
+    def _awaits_audit(self, row: AttackedRow) -> bool:
+        return self._audit and row.survived_a_try and row.audit is None
+
+    def _attacked(self) -> list[AttackedRow]:
+        """Return the sample's rows, up to the first that has not been attacked."""
+        examples = takewhile(self._rows.__contains__, self._job.examples)
+        return [self._rows[example] for example in examples]
+
+    def _finished(self) -> list[AttackedRow]:
+        """Return the sample's rows, up to the first that awaits its attack or its audit."""
+        return list(takewhile(lambda row: not self._awaits_audit(row), self._attacked()))
 
     def _reusable(self, runner: Runner, key: str) -> Rows:
         victim, wanted = self._job.victim, set(self._job.examples)
@@ -109,9 +150,19 @@ class AttackCheck(Check):
             verdicts="".join(verdict_letter(o.verdict, o.correct, o.cut_short) for o in outcomes),
             queries=[outcome.queries for outcome in outcomes],
             words_changed=[outcome.words_changed for outcome in outcomes],
-            audit=_audit_of([row.audit for row in rows]) if self._audit else None,
+            audit=_audit_of(rows) if self._audit else None,
             untried="".join("U" if outcome.untried else "-" for outcome in outcomes),
         )
+
+
+def _holding(rows: Sequence[AttackedRow], holds: Callable[[AttackedRow], bool]) -> str:
+    """Write the share of the tried rows that hold, with its interval."""
+    tried = [row for row in rows if not row.outcome.untried]
+    if not tried:
+        return "no row tried"
+    rate = sum(map(holds, tried)) / len(tried)
+    low, high = wilson(rate, len(tried))
+    return f"{rate:.1%} of {len(tried):,} rows ({100 * low:.1f}-{100 * high:.1f})"
 
 
 def _report(title: str, results: Mapping[Example, Outcome | RowAudit], seconds: float) -> None:
@@ -121,7 +172,8 @@ def _report(title: str, results: Mapping[Example, Outcome | RowAudit], seconds: 
         say(f"  {len(failed)} raised an error, first row {failed[0][0]}: {failed[0][1]}")
 
 
-def _audit_of(audits: Sequence[RowAudit | None]) -> Audit:
+def _audit_of(rows: Sequence[AttackedRow]) -> Audit:
+    audits = [row.audit for row in rows]
     stage_queries: Counter[str] = Counter()
     for audit in filter(None, audits):
         stage_queries.update(audit.stage_queries)
@@ -130,7 +182,7 @@ def _audit_of(audits: Sequence[RowAudit | None]) -> Audit:
         stage_queries=stage_queries,
         settings=AUDIT_SETTINGS,
         seconds=sum(audit.seconds for audit in audits if audit),
-        verdicts="".join(audit.letter if audit else "-" for audit in audits),
+        verdicts="".join(row.audit_letter for row in rows),
         queries=[audit.queries if audit else 0 for audit in audits],
         saturated=sum(audit.saturated for audit in audits if audit),
     )

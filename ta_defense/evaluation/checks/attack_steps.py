@@ -1,11 +1,14 @@
 """An attack's check has two steps: the attack itself, and the audit of its survivors."""
 
 import uuid
+from collections import defaultdict
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
 import torch
+from textattack import Attack
 
 from ta_defense.data.examples import Example, model_input
 from ta_defense.evaluation.checks.attacked_rows import AttackedRow, RowAudit
@@ -17,6 +20,17 @@ from ta_defense.search.outcomes import Outcome
 from ta_defense.speed.seeding import seeded
 from ta_defense.victims.base import Traits, Victim
 from ta_defense.workers.shards import Item
+
+
+@lru_cache(1)
+def _idle_attacks(victim: Victim) -> defaultdict[tuple[type, AttackSetup], list[Attack]]:
+    """Keep the attacks that were built for the latest victim, for its next round or shard."""
+    return defaultdict(list)
+
+
+def forget_attacks() -> None:
+    """Drop the attacks that were kept, which hold their victim in memory."""
+    _idle_attacks.cache_clear()
 
 
 @dataclass(frozen=True)
@@ -40,7 +54,8 @@ class AttackStep(_SearchStep[Example]):
         self, items: Sequence[Example], load_victim: Callable[[], Victim], device: torch.device
     ) -> Generator[AttackedRow, None, None]:
         victim, setup = load_victim(), replace(self.setup, device=device)
-        with closing(attack_examples(setup, victim, items, self.seed)) as outcomes:
+        idle = _idle_attacks(victim)[AttackStep, setup]
+        with closing(attack_examples(setup, victim, items, self.seed, idle=idle)) as outcomes:
             for outcome in outcomes:
                 row = AttackedRow(setup.name, outcome)
                 if not victim.traits.transparent and not outcome.error:
@@ -62,7 +77,9 @@ class AuditStep(_SearchStep[AttackedRow]):
         self, items: Sequence[AttackedRow], load_victim: Callable[[], Victim], device: torch.device
     ) -> Generator[AttackedRow, None, None]:
         rows, setup = {row.example: row for row in items}, replace(self.setup, device=device)
-        outcomes = audit_examples(setup, load_victim(), list(rows), self.seed, self.references)
+        victim = load_victim()
+        idle = _idle_attacks(victim)[AuditStep, setup]
+        outcomes = audit_examples(setup, victim, list(rows), self.seed, self.references, idle=idle)
         with closing(outcomes):
             for outcome in outcomes:
                 yield replace(rows[outcome.example], audit=RowAudit.of(outcome))

@@ -69,6 +69,13 @@ class AttackedRow:
             return False
         return (self.audit.version, self.audit.settings) == (AUDIT_VERSION, AUDIT_SETTINGS)
 
+    @property
+    def audit_letter(self) -> str:
+        """The row's letter in an audit. A survivor lacks its audit only if a budget cut it short."""
+        if self.audit:
+            return self.audit.letter
+        return "C" if self.survived_a_try else "-"
+
     def to_line(self) -> Line:
         outcome = self.outcome
         line = {

@@ -1,28 +1,43 @@
 """This check finds which clean rows of the other classes a victim gives the flagged class."""
 
+import math
+from collections.abc import Sequence
 from typing import Any
 
-from ta_defense.evaluation.checks.base import Check, Findings
-from ta_defense.evaluation.checks.predictions import Answer, Answers
+from ta_defense.data.examples import Example, ModelInput
+from ta_defense.evaluation.checks.base import Findings
+from ta_defense.evaluation.checks.predictions import Answer
+from ta_defense.evaluation.checks.scoring import ScoringCheck
 from ta_defense.evaluation.jobs import DatasetJob
 from ta_defense.evaluation.other_rows import OtherRows
-from ta_defense.evaluation.runner import Runner
 from ta_defense.records.schema import FalsePositives
 
 
-class FalsePositivesCheck(Check):
+class FalsePositivesCheck(ScoringCheck):
+    """Its rows keep pace with the sample's: for half of the sample, it scores half of its own."""
+
     def __init__(self, job: DatasetJob, others: OtherRows) -> None:
         self._flagged, self._rows = job.classes[others.flagged], others.scored
-        self.inputs = [row.input for row in self._rows]
+        self.size = len(job.examples)
 
     def conditions(self) -> list[Any]:
         return ["false positives", self._flagged, [row.id for row in self._rows]]
 
-    def run(self, runner: Runner, findings: Findings) -> None:
-        answers = Answers(runner).to([row.texts for row in self._rows], "False positives")
+    def inputs(self, rows: int) -> list[ModelInput]:
+        return [row.input for row in self._first(rows)]
+
+    def _ask(self, start: int, end: int) -> None:
+        self._scorer.answers.to([row.texts for row in self._first(end)])
+
+    def report(self, rows: int, findings: Findings) -> None:
+        scored = self._first(rows)
+        answers = self._scorer.answers.to([row.texts for row in scored])
         findings.false_positives = FalsePositives(
-            ids=[row.id for row in self._rows], outcomes="".join(map(self._letter, answers))
+            ids=[row.id for row in scored], outcomes="".join(map(self._letter, answers))
         )
+
+    def _first(self, rows: int) -> Sequence[Example]:
+        return self._rows[: math.ceil(len(self._rows) * rows / self.size)]
 
     def _letter(self, answer: Answer) -> str:
         if answer.error:

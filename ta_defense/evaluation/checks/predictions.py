@@ -11,7 +11,7 @@ import torch
 from ta_defense.data.examples import Texts, model_input
 from ta_defense.evaluation.journal import Line
 from ta_defense.evaluation.runner import JournalledStep, Runner
-from ta_defense.speed.seeding import seeded
+from ta_defense.speed.seeding import example_seed, seeded
 from ta_defense.support.errors import described
 from ta_defense.support.progress import say
 from ta_defense.victims.base import Traits, Victim
@@ -35,17 +35,19 @@ class PredictionStep(JournalledStep[Texts, tuple[Texts, Answer]]):
         self, items: Sequence[Texts], load_victim: Callable[[], Victim], device: torch.device
     ) -> Generator[tuple[Texts, Answer], None, None]:
         victim = load_victim()
-        with seeded(self.seed % 2**32):
-            answers: Iterable[Answer] = _answers(victim, items)
-            if victim.traits.randomised:  # Its draws are one stream, so none ends before all do.
-                answers = list(answers)
-            yield from zip(items, answers, strict=True)
+        size = 1 if victim.traits.randomised else _batch_size(victim.traits)
+        for start in range(0, len(items), size):
+            rows = items[start : start + size]
+            # A randomised victim's draws for a text are that text's own, whatever else is asked.
+            with seeded(example_seed(self.seed, json.dumps(rows[0]), 0)):
+                answers = _batch(victim, rows)
+            yield from zip(rows, answers, strict=True)
 
     def failed(self, item: Texts, error: str) -> tuple[Texts, Answer]:
         return item, Answer(error=error)
 
-    def largest_shard(self, traits: Traits) -> int | None:
-        return None if traits.randomised else _batch_size(traits)
+    def largest_shard(self, traits: Traits) -> int:
+        return _batch_size(traits)
 
     def line(self, result: tuple[Texts, Answer]) -> Line:
         texts, answer = result
@@ -57,30 +59,26 @@ class Answers:
 
     def __init__(self, runner: Runner) -> None:
         self._runner, self._step = runner, PredictionStep(runner.job.sample.seed)
-        self.key = runner.key("predictions", self._step.seed)
+        self.key = runner.key("answers", self._step.seed)
         # The keys are the texts' hashes, so that a long log is not held in memory.
         self._logged = {_hash(texts): answer for texts, answer in self._reusable()}
         self._known: dict[bytes, Answer] = {}
 
-    def to(self, rows: Sequence[Texts], title: str) -> list[Answer]:
+    def to(self, rows: Sequence[Texts]) -> list[Answer]:
         hashes = {texts: _hash(texts) for texts in rows}
         new = [texts for texts, each in hashes.items() if each not in self._known]
         left = [texts for texts in new if hashes[texts] not in self._logged]
-        if left and self._runner.job.victim.traits.randomised:
-            left = new  # Its draws are one stream, so a part alone would get other draws.
         for each in (hashes[texts] for texts in new):
             if each in self._logged:
                 self._known[each] = self._logged.pop(each)
-        results = self._runner.run(self._step, left, self.key, title)
+        results = self._runner.run(self._step, left, self.key)
         self._known.update((_hash(texts), answer) for texts, answer in results)
         return [self._known[hashes[texts]] for texts in rows]
 
     def _reusable(self) -> Iterable[tuple[Texts, Answer]]:
         journal, job = self._runner.journal, self._runner.job
         if job.victim.traits.transparent:
-            # Another evaluation's draws came from another stream.
-            lines = journal.interrupted if job.victim.traits.randomised else journal.earlier
-            return _logged(lines(self.key))
+            return _logged(journal.earlier(self.key))
         # The victim may have changed unseen, and asking it again is as dear as the work itself.
         # So only an interrupted evaluation's answers are reused, if a spread of them still hold.
         logged = list(_logged(journal.interrupted(self.key)))
@@ -107,12 +105,6 @@ def _agree(first: Answer, second: Answer) -> bool:
 
 def _batch_size(traits: Traits) -> int:
     return 512 if traits.batchable else 16
-
-
-def _answers(victim: Victim, rows: Sequence[Texts]) -> Iterator[Answer]:
-    size = _batch_size(victim.traits)
-    for start in range(0, len(rows), size):
-        yield from _batch(victim, rows[start : start + size])
 
 
 def _batch(victim: Victim, rows: Sequence[Texts]) -> list[Answer]:

@@ -57,11 +57,18 @@ class RewriteStep(JournalledStep[Example, Rewrite]):
 
     def variants(self, runner: Runner, rows: Sequence[Example]) -> list[Variant | None]:
         """Return each row's variant, reusing those that an interrupted evaluation made."""
-        key = runner.key("rewrites", asdict(self))
+        key = self._key(runner)
         made = dict(map(_from_line, runner.journal.interrupted(key)))
-        left = [row for row in rows if row not in made]
-        made.update(runner.run(self, left, key, TRANSFORMS[self.name].title))
+        made.update(runner.run(self, [row for row in rows if row not in made], key))
         return [made[row] for row in rows]
+
+    def made_before(self, runner: Runner, rows: Sequence[Example]) -> list[Variant | None]:
+        """Read the variants back from the journal, as those of all transforms would fill memory."""
+        made = dict(map(_from_line, runner.journal.noted(self._key(runner))))
+        return [made[row] for row in rows]
+
+    def _key(self, runner: Runner) -> str:
+        return runner.key("rewrites", asdict(self))
 
 
 def _from_line(line: Line) -> Rewrite:

@@ -4,15 +4,16 @@ import hashlib
 import json
 import time
 from collections.abc import Sequence
+from functools import cached_property
 from statistics import fmean
 from typing import Any
 
-from ta_defense.data.examples import Example
-from ta_defense.evaluation.checks.base import Check, Findings
+from ta_defense.data.examples import Example, ModelInput
+from ta_defense.evaluation.checks.base import Findings
 from ta_defense.evaluation.checks.rewrites import RewriteStep
-from ta_defense.evaluation.checks.trials import Scorer, Trial
+from ta_defense.evaluation.checks.scoring import ScoringCheck
+from ta_defense.evaluation.checks.trials import Trial
 from ta_defense.evaluation.jobs import DatasetJob
-from ta_defense.evaluation.runner import Runner
 from ta_defense.records.schema import OUTCOMES, Transformed, TransformResult
 from ta_defense.resources.profiles import MASKED_MODEL, SYNONYM_VECTORS
 from ta_defense.support.errors import InputError
@@ -25,7 +26,7 @@ from ta_defense.transforms.tasks import TransformTask, meaning_of
 from ta_defense.transforms.translation import published_name, why_untranslatable
 
 
-class TransformsCheck(Check):
+class TransformsCheck(ScoringCheck):
     """`textflint` among the `names` stands for all the transforms that suit the task."""
 
     def __init__(
@@ -33,7 +34,6 @@ class TransformsCheck(Check):
     ) -> None:
         self._job, self._helpers = job, helpers
         self._protect = tuple(sorted(set(protect)))
-        self.inputs = [row.input for row in job.rows]
         chosen = []
         for name in names:
             if name == ALL_TRANSFORMS:
@@ -42,6 +42,8 @@ class TransformsCheck(Check):
                 _require_suited(name, job)
                 chosen.append(name)
         self._names = list(dict.fromkeys(chosen))
+        self._transform_seconds = dict.fromkeys(self._names, 0.0)
+        self.size, self.lines_per_row = len(job.rows), len(self._names)
 
     def conditions(self) -> list[Any]:
         job = self._job
@@ -49,36 +51,65 @@ class TransformsCheck(Check):
         conditions = [self._names, self._helpers.translators, len(job.rows), job.classes, shift]
         return [*conditions, *self._protect]
 
-    def run(self, runner: Runner, findings: Findings) -> None:
-        job, scorer = self._job, Scorer(runner)
-        answers = scorer.answers.to([row.texts for row in job.rows], "Clean")
-        clean = list(zip(map(self._original, job.rows), answers, strict=True))
+    def inputs(self, rows: int) -> list[ModelInput]:
+        return [row.input for row in self._job.rows[:rows]]
+
+    def _ask(self, start: int, end: int) -> None:
+        rows = self._job.rows[start:end]
+        self._scorer.answers.to([row.texts for row in rows])
+        for name in (name for name in self._names if not self._objections[name]):
+            started = time.perf_counter()
+            trials = self._trials(rows, self._step(name).variants(self._runner, rows))
+            self._scorer.ask([trial for trial in trials if trial])
+            self._transform_seconds[name] += time.perf_counter() - started
+
+    def figures(self) -> str | None:
+        return self._scorer.figures("Transforms")
+
+    def report(self, rows: int, findings: Findings) -> None:
+        job, scorer, first = self._job, self._scorer, self._job.rows[:rows]
+        answers = scorer.answers.to([row.texts for row in first])
+        clean = list(zip(map(self._original, first), answers, strict=True))
         right = [answer.prediction in row.labels for row, answer in clean if job.classes]
         findings.transformed = Transformed(
-            ids=[row.id for row in job.rows],
+            ids=[row.id for row in first],
             clean_accuracy=fmean(right) if right else None,
             clean_scores=scorer.metrics([(row, each) for row, each in clean if not each.error]),
             clean_outcomes="".join(OUTCOMES[None, each] for each in right),
-            results=[self._result(name, runner, scorer) for name in self._names],
+            results=[self._result(name, first, findings) for name in self._names],
         )
 
-    def _result(self, name: str, runner: Runner, scorer: Scorer) -> TransformResult:
-        job, helpers = self._job, self._helpers
-        transform, started = TRANSFORMS[name], time.perf_counter()
-        reason = transform.objection(job.task)
-        if transform.helper == "translators":
-            reason = why_untranslatable(helpers)
-        if reason:
+    @cached_property
+    def _objections(self) -> dict[str, str | None]:
+        """For each transform, why it cannot run."""
+        return {
+            name: why_untranslatable(self._helpers)
+            if TRANSFORMS[name].helper == "translators"
+            else TRANSFORMS[name].objection(self._job.task)
+            for name in self._names
+        }
+
+    def _step(self, name: str) -> RewriteStep:
+        job = self._job
+        return RewriteStep(name, job.task, job.sample.seed, self._helpers, self._protect)
+
+    def _trials(
+        self, rows: Sequence[Example], variants: Sequence[Variant | None]
+    ) -> list[Trial | None]:
+        return [
+            Trial(row.id, self._original(row), self._in_model_classes(variant)) if variant else None
+            for row, variant in zip(rows, variants, strict=True)
+        ]
+
+    def _result(self, name: str, rows: Sequence[Example], findings: Findings) -> TransformResult:
+        job, helpers, scorer, transform = self._job, self._helpers, self._scorer, TRANSFORMS[name]
+        if reason := self._objections[name]:
             return TransformResult(
                 attack=name, title=transform.title, group=transform.group, reason=reason
             )
 
-        step = RewriteStep(name, job.task, job.sample.seed, helpers, self._protect)
-        variants = step.variants(runner, job.rows)
-        trials = [
-            Trial(row.id, self._original(row), self._in_model_classes(variant)) if variant else None
-            for row, variant in zip(job.rows, variants, strict=True)
-        ]
+        variants = self._step(name).made_before(self._runner, rows)
+        trials = self._trials(rows, variants)
         settings = self._helper_used(name) | scorer.settings
         if self._protect:
             settings["protect"] = protect_setting(self._protect)
@@ -90,8 +121,8 @@ class TransformsCheck(Check):
             settings=settings | {"texts": _digest(variants)},
             substitute=transform.helper == "synonyms" and helpers.resources == "portable",
             reason=None if any(trials) else "it found nothing to change in these rows",
-            **scorer.scored(name, trials),
-            seconds=time.perf_counter() - started,
+            **scorer.scored(name, trials, findings),
+            seconds=self._transform_seconds[name],
         )
         changes = sum(map(bool, trials))
         say(f"{transform.title} on {job.model.name}: {changes:,} changed ({result.seconds:.0f} s)")

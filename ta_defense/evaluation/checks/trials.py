@@ -1,9 +1,11 @@
 """A trial scores a victim on a changed text, beside the original that it came from."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from ta_defense.evaluation.checks.base import Findings
 from ta_defense.evaluation.checks.predictions import Answer, Answers
 from ta_defense.evaluation.journal import Line
 from ta_defense.evaluation.runner import Runner
@@ -68,21 +70,32 @@ class Scorer:
     """A scorer puts trials to one job's victim, and writes them to the example log."""
 
     def __init__(self, runner: Runner) -> None:
-        self._victim, self._journal = runner.job.victim, runner.journal
+        self._labels, self._decision = runner.job.victim.labels, runner.job.victim.decision
         self.answers = Answers(runner)
+        self._letters: Counter[str] = Counter()
 
     @property
     def settings(self) -> dict[str, str | float]:
         """The settings of the decision that a record must show."""
-        shift = self._victim.decision.score_shift
+        shift = self._decision.score_shift
         return {"score_shift": shift} if shift else {}
 
-    def scored(self, name: str, trials: Sequence[Trial | None]) -> dict[str, Any]:
+    def ask(self, trials: Sequence[Trial]) -> None:
+        """Get the answers to some trials, and count them in `figures`."""
+        self._letters.update(each.letter(self._decision) for each in self._answered(trials))
+
+    def figures(self, title: str) -> str | None:
+        if not (texts := self._letters.total()):
+            return None
+        right = sum(self._letters[letter] for letter in "HFh")
+        return f"{title}: {right / texts:.1%} of {texts:,} changed texts hold"
+
+    def scored(self, name: str, trials: Sequence[Trial | None], findings: Findings) -> dict[str, Any]:
         """Return the `outcomes` and scores of a `TransformResult`. None is an unchanged row."""
-        decision = self._victim.decision
-        answered = self._answered(name, [trial for trial in trials if trial])
+        decision = self._decision
+        answered = self._answered([trial for trial in trials if trial])
         for each in answered:
-            self._journal.keep(self.answers.key, each.to_line(name, decision))
+            findings.keep(self.answers.key, each.to_line(name, decision))
         letters = (each.letter(decision) for each in answered)
         sound = [each for each in answered if not each.error]
         return {
@@ -93,7 +106,7 @@ class Scorer:
 
     def metrics(self, rows: Sequence[tuple[Variant | None, Answer]]) -> dict[str, float]:
         """Return the task's usual metrics, or none if there are too few rows or one has no text."""
-        labels = self._victim.labels
+        labels = self._labels
         guesses, truth = [], []
         for variant, answer in rows:
             if variant is None or answer.prediction is None:
@@ -105,9 +118,9 @@ class Scorer:
             return {}
         return score(guesses, truth, len(labels))
 
-    def _answered(self, name: str, trials: Sequence[Trial]) -> list[AnsweredTrial]:
-        befores = iter(self.answers.to([t.original.texts for t in trials if t.original], name))
-        afters = self.answers.to([trial.changed.texts for trial in trials], name)
+    def _answered(self, trials: Sequence[Trial]) -> list[AnsweredTrial]:
+        befores = iter(self.answers.to([t.original.texts for t in trials if t.original]))
+        afters = self.answers.to([trial.changed.texts for trial in trials])
         return [
             AnsweredTrial(trial, next(befores) if trial.original else Answer(), after)
             for trial, after in zip(trials, afters, strict=True)
