@@ -84,9 +84,8 @@ def _apply_gate(percent: float, rows: list[dict[str, Any]]) -> None:
             misses.append(f"{row['model']} has {row['audited_accuracy']:.1%} under {row['attack']}")
         elif row["stopped_by"] and 100 * row["intervals"]["audited_accuracy"][0] < percent:
             # A few lucky rows must not pass for the whole sample.
-            misses.append(
-                f"{row['n']:,} rows are too few to show that of {row['model']} under {row['attack']}"
-            )
+            subject = f"{row['model']} under {row['attack']}"
+            misses.append(f"the first {row['n']:,} rows are too few to show that of {subject}")
     if misses:
         reasons = printable("; ".join(dict.fromkeys(misses)))
         raise TaDefenseError(f"The audited accuracy must be at least {percent:g}%, but {reasons}.")

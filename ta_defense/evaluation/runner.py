@@ -78,7 +78,11 @@ class Runner:
         clock = time.perf_counter()
         with closing(running):
             for index, untimed in running:
-                task, seconds, clock = tasks[index], time.perf_counter() - clock, time.perf_counter()
+                task, seconds, clock = (
+                    tasks[index],
+                    time.perf_counter() - clock,
+                    time.perf_counter(),
+                )
                 result = task.step.timed(untimed, seconds)
                 self.journal.note(task.key, task.step.line(result))
                 task.take(result)

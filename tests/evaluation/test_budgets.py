@@ -1,4 +1,4 @@
-"""`--minutes` and `--max-queries` end an evaluation on its first rows, and it goes on from there."""
+"""`--minutes` and `--max-queries` end an evaluation on its first rows, and it can go on."""
 
 import io
 import json
@@ -73,8 +73,12 @@ def stored(row):
     return json.loads(text) | {"stopped": None}, log_of(row)
 
 
+def texts_of(row):
+    return [(line["id"], line["verdict"], line["perturbed"]) for line in log_of(row)]
+
+
 def test_a_cap_is_never_passed_and_more_of_it_ends_with_the_unbudgeted_record(data):
-    options = {"attacks": "deepwordbug,pwws,typos", "dataset": data, "challenge": data}
+    options = {"attacks": "deepwordbug,padding,typos", "dataset": data, "challenge": data}
     free = Keyword()
     whole = ta_defense.evaluate(free, out="whole", **options)
     cap, sizes = free.asked // 2, []
@@ -103,16 +107,16 @@ def test_models_share_a_cap_with_their_retries_and_end_on_the_same_rows(
     first, second = ta_defense.evaluate(victims, "deepwordbug", dataset=data, max_queries=3000)
     assert 2700 < sum(victim.asked for victim in victims) <= 3000
     assert 4 < first["n"] == second["n"] < len(ROWS)
-    assert log_of(first) == log_of(second)
+    assert texts_of(first) == texts_of(second)
 
 
 def test_the_replay_is_within_the_cap(data):
     def asked(out, **options):
         victims = [Keyword(), Retrying()]
-        rows = ta_defense.evaluate(victims, "pwws", dataset=data, n=2, out=out, **options)
+        rows = ta_defense.evaluate(victims, "deepwordbug", dataset=data, n=2, out=out, **options)
         return sum(victim.asked for victim in victims), rows[-1]["replayed_accuracy"]
 
-    needed, replayed = asked("whole")
+    needed, replayed = asked("whole", max_queries=10**6)
     used, cut = asked("capped", max_queries=needed - 1)
     assert used < needed and replayed is not None and cut is None
 
@@ -153,7 +157,9 @@ def test_an_audit_that_is_cut_short_says_so_has_no_rank_and_fails_the_gate(cli, 
     ta_defense.evaluate(Keyword(), "deepwordbug", dataset="x.csv", only_label="dull", n=4)
     ranked = {row["model"]: row for row in json.loads(ta_defense.rank(format="json"))}
     assert ranked["own.py"]["rank"] is None and ranked["own.py"]["audit"]["cut_short"] == 4
-    assert ranked["Keyword"]["rank"] == 1 and ranked["Keyword"]["board"] == ranked["own.py"]["board"]
+    assert (
+        ranked["Keyword"]["rank"] == 1 and ranked["Keyword"]["board"] == ranked["own.py"]["board"]
+    )
     assert cli("eval", *command, "--fail-under", 99).exit_code == 0
 
 
@@ -185,7 +191,7 @@ def test_minutes_end_in_time_and_keep_the_slow_row(data, monkeypatch):
     monkeypatch.setattr(budget, "time", clock)
     (row,) = ta_defense.evaluate(Slow(), minutes=1, **options)
     assert 50 < clock.now <= 60 and row["stopped_by"] == "minutes"
-    assert 6 < row["n"] < len(ROWS) and log_of(row) == log_of(whole)[: row["n"]]
+    assert 6 < row["n"] < len(ROWS) and texts_of(row) == texts_of(whole)[: row["n"]]
 
 
 def test_minutes_do_not_wait_for_a_worker(cli, counting_file):

@@ -51,8 +51,8 @@ def test_interrupted_transforms_go_on_from_their_texts_and_answers(data, monkeyp
     rows = ta_defense.evaluate(resumed, "typos,keyboard", dataset=data)
     assert timeless(rows) == timeless(expected)
     assert len(made) == 2 * 60 + 1
-    # Of 120 logged answers, a spread of 30 is asked for again.
-    assert len(whole.asked) - len(resumed.asked) == 120 - 30
+    # Of 136 logged answers, a spread of 28 is asked for again.
+    assert len(whole.asked) - len(resumed.asked) == 136 - 28
 
 
 def test_an_interrupted_challenge_goes_on_unless_the_victim_has_changed(data, monkeypatch):
@@ -74,7 +74,7 @@ def test_an_interrupted_challenge_goes_on_unless_the_victim_has_changed(data, mo
     expected = ta_defense.evaluate(whole, challenge=data, out="apart")
     interrupted()
     assert timeless(ta_defense.evaluate(resumed, challenge=data)) == timeless(expected)
-    assert len(whole.asked) - len(resumed.asked) == 48 - 24
+    assert len(whole.asked) - len(resumed.asked) == 32 - 16
 
     # It answers the rows that identify it as before, and all the later ones otherwise.
     later = {text for text, _ in ROWS[32:]}

@@ -81,11 +81,12 @@ class AttackCheck(Check):
     def figures(self) -> str | None:
         # Only first rows count, since the rows that end out of turn are the quick ones.
         attacked, finished = self._attacked(), self._finished()
-        if len(attacked) < min(FIRST_ROUND, self.size):
+        fewest = min(FIRST_ROUND, self.size)
+        if len(attacked) < fewest:
             return None
         plain = _holding(attacked, lambda row: row.survived_a_try)
         line = f"{attack_title(self._setup.name)}: {plain} hold"
-        if self._audit and finished:
+        if self._audit and len(finished) >= fewest:
             line += f", and after the audit {_holding(finished, lambda r: r.audit_letter == 'S')}"
         return line
 

@@ -71,7 +71,7 @@ class AttackedRow:
 
     @property
     def audit_letter(self) -> str:
-        """The row's letter in an audit. A survivor lacks its audit only if a budget cut it short."""
+        """The row's letter in an audit. A survivor has none only if a budget cut it short."""
         if self.audit:
             return self.audit.letter
         return "C" if self.survived_a_try else "-"

@@ -90,7 +90,9 @@ class Scorer:
         right = sum(self._letters[letter] for letter in "HFh")
         return f"{title}: {right / texts:.1%} of {texts:,} changed texts hold"
 
-    def scored(self, name: str, trials: Sequence[Trial | None], findings: Findings) -> dict[str, Any]:
+    def scored(
+        self, name: str, trials: Sequence[Trial | None], findings: Findings
+    ) -> dict[str, Any]:
         """Return the `outcomes` and scores of a `TransformResult`. None is an unchanged row."""
         decision = self._decision
         answered = self._answered([trial for trial in trials if trial])
