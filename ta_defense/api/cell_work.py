@@ -117,6 +117,6 @@ class CellWork:
                 ours[section][name] = theirs[section].get(name, {}) | settings
         same_guard_order = list(self.recipe.guards) == list(stored.guards)
         run = read_run(self.run)
-        same_inputs = self._has_same_inputs(run.data.fingerprint, run.started_from)
+        same_inputs = run.data and self._has_same_inputs(run.data.fingerprint, run.started_from)
         if ours != theirs or not same_guard_order or not same_inputs:
             raise InputError(f"{self.run} was trained with other settings or data. Move it away.")

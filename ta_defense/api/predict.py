@@ -9,6 +9,7 @@ from scipy.special import expit
 from ta_defense.data.decoding import decode
 from ta_defense.data.examples import ModelInput, ReadOptions
 from ta_defense.data.unlabelled import inputs_from_lines, read_inputs
+from ta_defense.guards.windows import Windows
 from ta_defense.inference.predictor import Predictor, texts_per_input
 from ta_defense.models.interface import count_truncated, labels_of, token_limit
 from ta_defense.support.errors import InputError
@@ -41,7 +42,8 @@ def predict(
         texts = _singles_or_pairs(lambda pairs: inputs_from_lines(lines, pairs), expected)
     else:
         texts = list(inputs)
-    if truncated := count_truncated(predictor.tokenizer, predictor.rewritten(texts)):
+    is_cut = not any(isinstance(guard, Windows) for guard in predictor.guards)
+    if is_cut and (truncated := count_truncated(predictor.tokenizer, predictor.rewritten(texts))):
         say(f"{truncated:,} inputs are cut to {token_limit(predictor.tokenizer)} tokens.")
     answers = _answers(predictor, texts)
     return [answer | {"text": text} for answer, text in zip(answers, texts, strict=True)]

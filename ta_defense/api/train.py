@@ -1,6 +1,6 @@
 """`train` turns a recipe and a dataset into a run folder."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -9,7 +9,9 @@ from ta_defense.data.loading import load_dataset
 from ta_defense.data.splits import partition
 from ta_defense.defenses import build_defense, check_together, defense_class
 from ta_defense.guards.base import Guard
-from ta_defense.guards.registry import build_guard, guard_class
+from ta_defense.guards.choosing import chosen_guards
+from ta_defense.guards.registry import build_guard, guard_class, register_guard
+from ta_defense.guards.storage import StoredGuard
 from ta_defense.inference.locating import locate_model
 from ta_defense.inference.run_folder import RUNS
 from ta_defense.resources import active_profile, word_vectors
@@ -41,6 +43,7 @@ def train(
     seed: int | None = None,
     out: str | Path | None = None,
     settings: Mapping[str, Any] | None = None,
+    guards: str | Sequence[str | Guard] = (),
     overwrite: bool = False,
     resume: bool = False,
     device: str | None = None,
@@ -56,13 +59,14 @@ def train(
         dataset: anything that `load_dataset` takes, with its keywords. By default the recipe's.
         out: the run folder. By default `runs/RECIPE-MODEL-DATASET-seedN`.
         settings: changes to the recipe, such as `{"epochs": 2, "siwcon.alpha": 1}`.
+        guards: more guards to train through, as `guard` takes them.
         resume: go on after the last whole epoch of an interrupted training, if there was one.
         label_map: for a classifier that is already trained, its label for each of the data's.
     """
     if isinstance(dataset, Path):
         dataset = dataset.resolve()  # A folder named like one of our datasets stays a folder.
-    resolved = resolved_recipe(recipe, model, dataset, seed, settings or {})
-    defenses, guards = defenses_and_guards(resolved)
+    resolved = resolved_recipe(recipe, model, dataset, seed, settings or {}, guards)
+    defenses, recipe_guards = defenses_and_guards(resolved)
     profile = active_profile(resources)
     data = load_dataset(resolved.dataset, **reading)
     _check_trainable(resolved, data)
@@ -85,7 +89,7 @@ def train(
     plan = Plan(
         recipe=resolved,
         defenses=defenses,
-        guards=guards,
+        guards=recipe_guards,
         pretrained=pretrained,
         vectors=vectors,
         data=data,
@@ -116,11 +120,14 @@ def resolved_recipe(
     dataset: str | Path | None,
     seed: int | None,
     settings: Mapping[str, Any],
+    guards: str | Sequence[str | Guard] = (),
 ) -> Recipe:
     """Read a recipe and apply the user's changes to it."""
     named = {"model": model, "dataset": dataset, "seed": seed}
     changes = {**settings, **{k: str(v) for k, v in named.items() if v is not None}}
     layers = read_layers(recipe)
+    if guards:
+        layers.append(_layer_of_guards(chosen_guards(guards, {}), layers[-1]["name"]))
     # The classes of the defenses and guards are looked up only if a change may be one of theirs.
     if set(changes) <= set(TOP_LEVEL_SETTINGS):
         return resolve([*layers, settings_layer(changes)])
@@ -134,6 +141,15 @@ def defenses_and_guards(recipe: Recipe) -> tuple[dict[str, "Defense"], tuple[Gua
     check_together(list(defenses.values()), None)
     combined_guards(guards, list(defenses.values()))
     return defenses, guards
+
+
+def _layer_of_guards(guards: Sequence[Guard], recipe_name: str) -> Layer:
+    """Return what a recipe file for each guard would say, and name the recipe as `+` would."""
+    names = [register_guard(type(guard)).name for guard in guards]
+    if recipe_name != "normal":
+        names += recipe_name.split("+")
+    settings = {guard.name: StoredGuard.of(guard).settings for guard in guards}
+    return {"name": "+".join(dict.fromkeys(names)), "guards": settings}
 
 
 def _settings_of_classes(layers: list[Layer]) -> list[KeyPath]:

@@ -40,6 +40,7 @@ for _command in (
     preparation.list_names,
     inspection.inspect,
     preparation.train,
+    preparation.guard,
     evaluation.evaluate,
     suites.bench,
     evaluation.leaderboard,

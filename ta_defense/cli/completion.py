@@ -8,6 +8,7 @@ from click.shell_completion import CompletionItem
 
 from ta_defense.attacks import MAIN_ATTACKS
 from ta_defense.data.named import NAMED
+from ta_defense.guards.registry import WORKING_ORDER
 from ta_defense.records.schema import TransformGroup
 from ta_defense.schemas.recipe_layers import shipped_recipes
 from ta_defense.schemas.suite import shipped_suites
@@ -16,10 +17,11 @@ from ta_defense.transforms.catalog import TRANSFORMS
 _NAMES: dict[str, Callable[[], Iterable[str]]] = {
     "attacks": lambda: ["all", *MAIN_ATTACKS, *TransformGroup, *TRANSFORMS],
     "dataset": lambda: NAMED,
+    "guards": lambda: WORKING_ORDER,
     "recipe": shipped_recipes,
     "suite": shipped_suites,
 }
-_JOINED_BY = {"attacks": ",", "recipe": "+"}
+_JOINED_BY = {"attacks": ",", "guards": ",", "recipe": "+"}
 
 
 def add_completion(command: click.Command) -> None:

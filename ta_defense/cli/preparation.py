@@ -1,4 +1,4 @@
-"""The `setup`, `list` and `train` commands prepare resources, show names and train a model."""
+"""The `setup`, `list`, `train` and `guard` commands prepare resources and models."""
 
 from typing import Any
 
@@ -73,3 +73,29 @@ def train(settings: dict[str, str], **arguments: Any) -> None:
     """Train a model, and print its run folder. The default is the LSTM on MR."""
     typed = {key: _parse_value(value) for key, value in settings.items()}
     click.echo(ta_defense.train(settings=typed, **arguments))
+
+
+@click.command()
+@click.argument("model")
+@click.option(
+    "--with", "guards", required=True, metavar="NAME,...", help="unicode, spelling or windows."
+)
+@click.option("--out", required=True, metavar="DIR", help="The folder of the new run.")
+@click.option("--dataset", metavar="D", help="Whose words spelling learns.  [default: a run's own]")
+@click.option("--flagged", metavar="LABEL", help="The model's class that windows looks for.")
+@click.option(
+    "--set",
+    "settings",
+    multiple=True,
+    metavar="KEY=VALUE",
+    callback=lambda _context, _option, items: options.assignments(items),
+    help="Change a setting of a guard, such as windows.size=128.",
+)
+@click.option("--overwrite", is_flag=True, help="Replace the run that is already in --out.")
+@options.reads_texts
+@options.reads_labels
+@options.label_map
+def guard(settings: dict[str, str], **arguments: Any) -> None:
+    """Wrap a trained model in guards, with no training, and print the new run's folder."""
+    typed = {key: _parse_value(value) for key, value in settings.items()}
+    click.echo(ta_defense.guard(settings=typed, **arguments))

@@ -53,7 +53,7 @@ def prepare_challenge(
 ) -> tuple[Job, ChallengeCheck]:
     """Load the victim for a challenge. `data` is what the challenge was made from, if read."""
     dataset = data.name if data else str(plan.dataset or "").lower()
-    if not dataset and spec.run:
+    if not dataset and spec.run and spec.run.data:
         dataset = spec.run.data.name
     data_labels = (data and data.labels) or (NAMED[dataset].labels if dataset in NAMED else ())
     parts: Parts = challenge.parts

@@ -28,7 +28,8 @@ def describe_model(spec: VictimSpec, victim: Victim) -> ModelInfo:
         model.notes.append(f"predicts {victim.labels[1]} from a probability of {threshold:g}")
     if run := spec.run:
         model.recipe, model.base, model.seed = run.recipe, run.model, run.seed
-        model.training_seconds, model.trained_on = run.seconds, run.data.fingerprint[:12]
+        model.training_seconds = run.seconds
+        model.trained_on = run.data.fingerprint[:12] if run.data else None
         model.notes += run.all_notes()
         model.baseline, model.started_from = run.baseline, run.started_from
         model.trained_against, model.noise_resembles = run.trained_against, run.noise_resembles

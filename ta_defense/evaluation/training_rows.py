@@ -21,21 +21,22 @@ class TrainingRows:
             for spec in specs
             if spec.run
         }
+        self._data = {name: run.data for name, run in self._runs.items() if run.data}
         self._trained_on_it = [
             name for name, run in self._runs.items() if run.was_trained_on(dataset)
         ]
 
     def partition(self) -> Partition | None:
         """Return the hold-out of the first run that was trained on this very dataset."""
-        for name, run in self._runs.items():
-            is_its_file = run.data.source == self._dataset.source
-            if is_its_file and self._seen[name] is None and "test" in run.data.partition.held_out:
+        for name, data in self._data.items():
+            is_its_file = data.source == self._dataset.source
+            if is_its_file and self._seen[name] is None and "test" in data.partition.held_out:
                 raise InputError(
                     f"{name} was trained on {self._dataset.source}, but the file has changed since "
                     "or was misread then, so the held-out rows cannot be found. Restore it, train "
                     "again, or put the rows to attack in a file of their own."
                 )
-        partitions = (self._runs[name].data.partition for name in self._trained_on_it)
+        partitions = (self._data[name].partition for name in self._trained_on_it)
         return next((each for each in partitions if each.held_out or each.left_out), None)
 
     def unseen(self, split: str, rows: list[Example], asked: str | None) -> list[Example]:
@@ -69,4 +70,4 @@ class TrainingRows:
         run = self._runs[name]
         if run.stores_seen_rows or name not in self._trained_on_it:
             return False
-        return self.partition() in (None, run.data.partition)
+        return self.partition() in (None, self._data[name].partition)

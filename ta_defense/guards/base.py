@@ -33,6 +33,10 @@ class GuardContext:
     tokenizer: "PreTrainedTokenizerBase"
     random: np.random.RandomState = field(default_factory=_global_generator)
     """The generator that a guard must draw from. Each example under attack has its own state."""
+    labels: Sequence[str] = ()
+    """The model's classes, in the order of its logits. They are given to `logits` alone."""
+    multi_label: bool = False
+    """Whether each logit stands alone, so that a text can have several labels."""
 
 
 class Guard(BaseModel):
@@ -54,6 +58,9 @@ class Guard(BaseModel):
     def fitted(self, texts: Iterable[str]) -> Self:
         """Return this guard with what it learns from honest texts, such as their words."""
         return self
+
+    def check_labels(self, labels: Sequence[str]) -> None:
+        """Raise `InputError` if this guard cannot serve a model with these classes."""
 
     def rewrite(self, text: str, context: GuardContext) -> str:
         """Return the text that the classifier reads in place of this one.

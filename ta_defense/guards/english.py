@@ -13,3 +13,9 @@ def english_words() -> dict[str, int]:
     counts = {word: int(count) for word, count in map(str.split, lines)}
     ordered = sorted(counts, key=counts.__getitem__, reverse=True)
     return {word: rank for rank, word in enumerate(ordered, 1)}
+
+
+def is_english(word: str, rarest: int | None = None) -> bool:
+    """Say whether this is an English word in any case, with a rank of at most `rarest`."""
+    rank = english_words().get(word.lower())
+    return rank is not None and (rarest is None or rank <= rarest)

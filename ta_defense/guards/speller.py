@@ -5,29 +5,18 @@ from functools import lru_cache
 from itertools import pairwise
 
 from ta_defense.guards.lexicon import LONGEST_WORD, Lexicon
+from ta_defense.guards.splitting import likeliest_words
+from ta_defense.guards.verbatim import VERBATIM
 
-# A link, an address, a handle, or a model's own token such as [UNK]. Each begins only where a
-# run of its characters begins, which keeps the time linear.
-_VERBATIM = (
-    r"(?i:\b(?:https?://|www\.))[!-~]++"
-    r"|(?<![\w.%+-])[\w.%+-]++@[\w-]++(?:\.[\w-]++)++"
-    r"|(?<![\w.-])(?:[a-zA-Z0-9-]++\.){1,8}(?i:com|org|net|edu|gov|info|biz|uk|[a-z]{2}(?=/\w))\b"
-    r"(?:/[!-~]*+)?"
-    r"|(?<!\w)@\w++|\[[A-Z]{3,4}\]|</?[a-z]{1,4}(?: /)?>|&[a-z]{2,6};"
-)
 _CLITIC = r"['\u2019](?i:s|t|re|ve|ll|d|m)\b"
-_TOKEN = re.compile(rf"{_VERBATIM}|(?<= ){_CLITIC}|([^\W_]++(?:{_CLITIC})?)")
+_TOKEN = re.compile(rf"{VERBATIM}|(?<= ){_CLITIC}|([^\W_]++(?:{_CLITIC})?)")
 _STEM = re.compile(r"(.+?)((?i:n(?=['\u2019]t$))?['\u2019].+)?")
 _DRAWN_OUT = re.compile(r"(.)\1{2,}")
 
 _SHORTEST_TYPO = 3
 _SHORTEST_FOR_TWO_EDITS = 8
 _SHORTEST_WITH_A_LOST_LETTER = 6
-# A run of letters is split only into words of these ranks. The shorter a string, the likelier
-# it is to be a word by chance.
-_RAREST_PIECE = {1: 0, 2: 150, 3: 3_000}
-_RAREST_LONG_PIECE = 15_000
-_LETTER_WORDS = ("a", "i")
+_RAREST_PIECE = 15_000
 _CACHED_WORDS = 2**18
 
 
@@ -128,26 +117,11 @@ class Speller:
 
     def _split(self, letters: str) -> list[str]:
         """Return the likeliest common words that spell these letters, or none."""
-        # For each length of prefix: its cost, and where its last word starts.
-        best = {0: (0, 0)}
-        for start in range(len(letters)):
-            if start not in best:
-                continue
-            for end in range(start + 1, min(start + LONGEST_WORD, len(letters)) + 1):
-                piece = letters[start:end]
-                rank = self.lexicon.ranks.get(piece)
-                rarest = _RAREST_PIECE.get(len(piece), _RAREST_LONG_PIECE)
-                if rank and (rank <= rarest or piece in _LETTER_WORDS):
-                    # By Zipf's law, this is about the word's surprise in bits.
-                    option = (best[start][0] + (10 * rank).bit_length(), start)
-                    best[end] = min(best.get(end, option), option)
-        pieces, end = [], len(letters)
-        while end and end in best:
-            start = best[end][1]
-            pieces.append(letters[start:end])
-            end = start
+        ranks = self.lexicon.ranks
+        pieces = likeliest_words(letters, ranks)
+        are_common = all(ranks.get(piece, _RAREST_PIECE) < _RAREST_PIECE for piece in pieces)
         # A name can be spelled with many short words.
-        return pieces[::-1] if 3 * len(pieces) <= len(letters) else []
+        return pieces if are_common and 3 * len(pieces) <= len(letters) else []
 
     def _join(self, left: str, between: str, right: str) -> str:
         """Return the word that one character has split in two, or nothing."""

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 
 from ta_defense.guards.base import Guard
-from ta_defense.guards.registry import FORMAT_1_KEYS, build_guard, check_named
+from ta_defense.guards.registry import FORMAT_1_KEYS, WORKING_ORDER, build_guard, check_named
 from ta_defense.support.errors import InputError, invalid
 
 if TYPE_CHECKING:
@@ -79,7 +79,7 @@ def resolve_guards(stored: Sequence[StoredGuard], given: Sequence[Guard]) -> tup
             guards.append(by_name[entry.name])
         else:
             guards.append(build_guard(entry.name, entry.settings))
-    return tuple(guards)
+    return _in_working_order(guards)
 
 
 def checked_guards(guards: Sequence[Guard]) -> tuple[Guard, ...]:
@@ -91,4 +91,10 @@ def checked_guards(guards: Sequence[Guard]) -> tuple[Guard, ...]:
         check_named(type(guard))
         if names.count(guard.name) > 1:
             raise InputError(f"The guard {guard.name} is given twice. Use one.")
-    return tuple(guards)
+    return _in_working_order(guards)
+
+
+def _in_working_order(guards: Sequence[Guard]) -> tuple[Guard, ...]:
+    """Sort the guards that work in only one order among their own places. The others stay."""
+    ordered = (guard for name in WORKING_ORDER for guard in guards if guard.name == name)
+    return tuple(next(ordered) if guard.name in WORKING_ORDER else guard for guard in guards)

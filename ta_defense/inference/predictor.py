@@ -85,21 +85,27 @@ class Predictor:
         """The head says what the model's outputs mean."""
         return head_of(self.model)
 
+    @property
+    def guard_context(self) -> GuardContext:
+        """This is what the guards are told of the model."""
+        multi_label = self.head == "multi-label"
+        return GuardContext(self.tokenizer, labels=self.labels, multi_label=multi_label)
+
     def logits(self, inputs: Sequence[ModelInput]) -> np.ndarray:
         """Return the guarded model's outputs (inputs, classes). A randomised guard draws afresh."""
         _check_is_list(inputs)
-        return guarded(self.guards, self.network_logits, GuardContext(self.tokenizer))(inputs)
+        return guarded(self.guards, self.network_logits, self.guard_context)(inputs)
 
     def mean_logits(self, inputs: Sequence[ModelInput]) -> np.ndarray:
         """Estimate the mean of `logits` over the draws of any randomised guard."""
         _check_is_list(inputs)
-        return guarded_mean(self.guards, self.network_logits, GuardContext(self.tokenizer))(inputs)
+        return guarded_mean(self.guards, self.network_logits, self.guard_context)(inputs)
 
     def rewritten(self, inputs: Sequence[ModelInput]) -> list[ModelInput]:
         """Return the inputs as the guards that are not randomised rewrite them."""
         _check_is_list(inputs)
         guards = [guard for guard in self.guards if not guard.randomised]
-        return rewrite_inputs(guards, inputs, GuardContext(self.tokenizer))
+        return rewrite_inputs(guards, inputs, self.guard_context)
 
     def probabilities(self, inputs: Sequence[ModelInput]) -> np.ndarray:
         """Return the softmax over classes, or the sigmoid of each output that stands alone."""

@@ -59,7 +59,8 @@ class Run(BaseModel):
     seed: int
     labels: list[str]
     opens_with: Literal["transformers", "ta_defense.Predictor"]
-    data: TrainingData
+    data: TrainingData | None
+    """It is None if `guard` made the run from a model that is no run, with no dataset."""
     notes: list[str]
     """What a reader must know about this run's own training, such as that it used a subset."""
     inherited_notes: list[InheritedNote] = []
@@ -98,6 +99,8 @@ class Run(BaseModel):
 
     def was_trained_on(self, dataset: Dataset) -> bool:
         """Say whether this is the run's own data."""
+        if self.data is None:
+            return False
         # Copies of a named dataset differ in stray characters. That matters only to held-out ids.
         if is_published(dataset) and not self.data.partition.held_out:
             return dataset.source == self.data.source
@@ -105,6 +108,8 @@ class Run(BaseModel):
 
     def load_dataset(self) -> Dataset:
         """Read the run's data, from where it was or from $TA_DEFENSE_DATASET."""
+        if self.data is None:
+            raise InputError("This run has no data of its own, so name some: --dataset mr")
         source, moved = self.data.source, os.environ.get(DATASET_VARIABLE)
         if not Path(source).is_absolute():
             dataset = load_dataset(source, **self.data.reading)
@@ -155,6 +160,8 @@ def read_seen_rows(folder: Path, run: Run, at_hand: Dataset | None = None) -> Se
     """
     if run.stores_seen_rows:
         return SeenRows.read(folder / SEEN_ROWS_FILE)
+    if run.data is None:
+        return None
     data, jobs = at_hand, run.data.partition
     try:
         if data is None or not run.was_trained_on(data):

@@ -1,6 +1,7 @@
 """A text that is far longer than its model reads is attacked in part.
 
 A search copies the text for each candidate, so it is given only the part that the model reads.
+A model that is known to read all of a text is attacked in all of it.
 """
 
 import re
@@ -114,7 +115,7 @@ def on_the_part_read(
 ) -> Outcome:
     """Run `work` on the part of a long text that the model reads. The model still gets it all."""
     cutter = _Cutter.of(victim)
-    if max(map(len, example.texts)) <= _FAR_BEYOND * cutter.limit:
+    if victim.traits.reads_all or max(map(len, example.texts)) <= _FAR_BEYOND * cutter.limit:
         return work(victim, example)
     parts, rests = zip(*map(cutter.cut, example.texts), strict=True)
     if not any(rests):

@@ -28,7 +28,10 @@ def combined_guards(guards: Sequence[Guard], defenses: Sequence["Defense"]) -> t
 
 def attach_guards(model: "PreTrainedModel", guards: Sequence[Guard]) -> None:
     """Store guards in a model, with any that it has, and register them so that it can be opened."""
+    from ta_defense.models.interface import labels_of  # It imports PyTorch.
+
     for guard in guards:
+        guard.check_labels(labels_of(model))
         register_guard(type(guard))
     combined = resolve_guards(stored_guards(model.config), guards)
     store_guards(model.config, [StoredGuard.of(guard) for guard in combined])

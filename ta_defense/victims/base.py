@@ -36,8 +36,11 @@ class Traits:
     transparent: bool = False
     """The package runs all of the victim itself, so its traits are known and not just claimed.
 
-    Its files then identify it, its logits are a network's own, and it stops at its token limit.
+    Its files then identify it, and its logits are a network's own. It stops at its token limit,
+    unless it `reads_all`.
     """
+    reads_all: bool = False
+    """Any part of a text can change the answer, however long the text is."""
 
     def __post_init__(self) -> None:
         if self.outputs is not None and self.outputs not in list(Outputs):

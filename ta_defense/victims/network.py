@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Hashable, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,7 +10,8 @@ import numpy as np
 import torch
 
 from ta_defense.data.examples import ModelInput
-from ta_defense.guards.registry import is_built_in
+from ta_defense.guards.registry import WORKING_ORDER, is_built_in
+from ta_defense.guards.windows import Windows
 from ta_defense.inference.reduced import ReducedPredictor, quickest_precision
 from ta_defense.inference.search import SearchPredictor
 from ta_defense.models.heads import head_of, require_one_answer, split_sigmoid
@@ -41,6 +43,8 @@ class NetworkVictim(Victim):
             randomised=any(guard.randomised for guard in self.exact.guards),
             batchable=True,
             transparent=all(map(is_built_in, self.exact.guards)),
+            # `windows` reads on. The others shorten a text, and so draw its later words into view.
+            reads_all=any(guard.name in WORKING_ORDER for guard in self.exact.guards),
         )
         if not self.labels:
             self.decision = ScoreShift()
@@ -76,7 +80,15 @@ class NetworkVictim(Victim):
     def input_keys(self, texts: Sequence[ModelInput]) -> Sequence[Hashable]:
         if not texts or not self.traits.transparent:
             return texts
-        return self.exact.tokens(self.exact.rewritten(texts))
+        *earlier, last = self.exact.guards or [None]
+        if not isinstance(last, Windows):
+            is_cut_up = any(isinstance(guard, Windows) for guard in earlier)
+            return texts if is_cut_up else self.exact.tokens(self.exact.rewritten(texts))
+        groups = [
+            last.pieces(text, self.exact.guard_context) for text in self.exact.rewritten(texts)
+        ]
+        tokens = iter(self.exact.tokens([piece for group in groups for piece in group]))
+        return [tuple(islice(tokens, len(group))) for group in groups]
 
     def in_float32(self) -> Self:
         victim = copy.copy(self)

@@ -102,7 +102,7 @@ class VictimSpec(ABC):
     @property
     def label_map(self) -> dict[str, str]:
         """The pairing of labels that a run was trained with."""
-        return self.run.data.label_map if self.run else {}
+        return self.run.data.label_map if self.run and self.run.data else {}
 
     def own_dataset(self, reading: ReadOptions) -> Dataset:
         if self.run is None:

@@ -34,6 +34,7 @@ def run_test_split(folder: Path) -> textattack.datasets.Dataset:
     """Return a run's test rows, in the order in which `eval` samples them by default."""
     run = read_run(folder)
     dataset = run.load_dataset()
+    assert run.data
     split, examples = run.data.partition.rows(dataset, "test")
     if run.stores_seen_rows:
         examples = SeenRows.read(folder / SEEN_ROWS_FILE).unseen(dataset, split, examples)
