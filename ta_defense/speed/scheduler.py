@@ -12,6 +12,7 @@ from itertools import accumulate, islice
 from typing import Any, TypeVar
 
 import numpy as np
+import torch
 from greenlet import getcurrent, greenlet
 
 from ta_defense.support.budget import check_time
@@ -35,15 +36,16 @@ class _Task(greenlet):
 
     def __init__(self, work: Callable[[], Any]) -> None:
         super().__init__(lambda _: work())
-        self.state = random_state()
+        self.state, self.torch_state = random_state(), torch.get_rng_state()
         self.yielded: Any = None
         """This is the function and inputs that the task waits on, or at its end its result."""
 
     def advance(self, reply: Any = None) -> None:
         """Run the task until it waits again or ends. A reply that is an error is raised in it."""
         set_random_state(self.state)
+        torch.set_rng_state(self.torch_state)
         self.yielded = self.throw(reply) if isinstance(reply, Exception) else self.switch(reply)
-        self.state = random_state()
+        self.state, self.torch_state = random_state(), torch.get_rng_state()
 
 
 def gathered(compute: Compute, inputs: Sequence[Any]) -> Any:

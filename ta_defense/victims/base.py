@@ -31,8 +31,11 @@ class Traits:
     """`logits`, `probabilities` or `labels`. If it is not stated, it is found by asking."""
     randomised: bool = False
     """The same text may get other scores next time."""
-    batchable: bool = False
-    """A text's scores do not depend on the other texts in the call, nor on earlier calls."""
+    batchable: bool | None = None
+    """A text's scores do not depend on the other texts in the call, nor on earlier calls.
+
+    If it is not stated, it is found by asking.
+    """
     transparent: bool = False
     """The package runs all of the victim itself, so its traits are known and not just claimed.
 

@@ -1,12 +1,14 @@
 """A user's model is probed with a few texts, to find how it behaves."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from functools import partial
 
 import numpy as np
+import torch
 
-from ta_defense.data.examples import ModelInput
+from ta_defense.data.examples import ModelInput, model_input, sides_of
+from ta_defense.speed.scheduler import random_state
 from ta_defense.speed.seeding import seeded
 from ta_defense.support.errors import InputError
 from ta_defense.victims.base import SEARCH_DRAWS, Traits
@@ -16,6 +18,8 @@ Ask = Callable[[Sequence[ModelInput]], np.ndarray]
 """A function from texts to their checked rows of scores."""
 
 _MOST_IN_THE_BATCH = 16
+_FEWEST_DISTINCT_ANSWERS = 4
+_ROUNDING = 2e-5
 
 
 def check_a_batch(ask: Ask, probes: Sequence[ModelInput], width: int) -> None:
@@ -66,7 +70,47 @@ def observed_traits(stated: Traits, first: np.ndarray, second: np.ndarray) -> Tr
     repeats = np.allclose(first, second, rtol=0, atol=1e-6 * size, equal_nan=True)
     randomised = stated.randomised or not repeats
     # In a shared batch, one example's draws would depend on the others'.
-    return Traits(outputs, randomised, batchable=stated.batchable and not randomised)
+    return Traits(outputs, randomised, batchable=False if randomised else stated.batchable)
+
+
+def ignores_its_batch(
+    ask: Ask, probes: Sequence[ModelInput], alone: np.ndarray, outputs: Outputs | None
+) -> bool:
+    """Tell whether the probes get their answers `alone` in other company too.
+
+    The company holds a short text and a long one, since padding is what most often leaks.
+    """
+    # Coarse answers, such as labels, would hide a small dependence.
+    if len(alone) != len(probes) or len(np.unique(alone, axis=0)) < _FEWEST_DISTINCT_ANSWERS:
+        return False
+    probes, alone = probes[:_MOST_IN_THE_BATCH], alone[:_MOST_IN_THE_BATCH]
+    sides = sides_of(max(probes, key=lambda probe: len("".join(probe))))
+    short = model_input([side.strip().partition(" ")[0] for side in sides])
+    long = model_input([f"{side} {side}" for side in sides])
+    try:
+        with seeded(0):
+            before = generators_mark()
+            even, odd = ask([long, *probes[::2]])[1:], ask([*probes[1::2], short])[:-1]
+            drew = generators_mark() != before
+        return (
+            not drew
+            and same_scores(even, alone[::2], outputs)
+            and same_scores(odd, alone[1::2], outputs)
+        )
+    except Exception:  # It is then asked as TextAttack would ask it.
+        return False
+
+
+def same_scores(first: np.ndarray, second: np.ndarray, outputs: Outputs | None) -> bool:
+    """Tell whether two answers differ by no more than float32's rounding."""
+    first, second = as_logits(first, outputs), as_logits(second, outputs)
+    return np.allclose(first, second, rtol=_ROUNDING, atol=_ROUNDING)
+
+
+def generators_mark() -> Hashable:
+    """Return a value that changes whenever Python's, NumPy's or PyTorch's generator is drawn on."""
+    python, (_, words, *position) = random_state()
+    return python, words.tobytes(), *position, torch.get_rng_state().numpy().tobytes()
 
 
 def _kind_of(rows: np.ndarray) -> Outputs:

@@ -1,6 +1,7 @@
 """A model that the user supplies, as a `Victim` or a TextAttack wrapper, is checked as it runs."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,10 +15,17 @@ from ta_defense.models.interface import labels_of
 from ta_defense.speed.scheduler import gathered
 from ta_defense.support.budget import charge
 from ta_defense.support.errors import InputError, described, unknown
-from ta_defense.victims.base import Victim
+from ta_defense.victims.base import Traits, Victim
 from ta_defense.victims.decisions import ScoreShift
 from ta_defense.victims.outputs import Outputs, as_logits, as_rows
-from ta_defense.victims.probing import asked_twice, check_a_batch, observed_traits
+from ta_defense.victims.probing import (
+    asked_twice,
+    check_a_batch,
+    ignores_its_batch,
+    observed_traits,
+    same_scores,
+)
+from ta_defense.victims.sharing import SharedCalls
 from ta_defense.wrappers.classifier import ClassifierWrapper
 
 _STOCK_BATCH = 32
@@ -54,6 +62,8 @@ class _WrapperVictim(Victim):
     def __init__(self, wrapper: ModelWrapper) -> None:
         self._wrapper = wrapper
         self.model = getattr(wrapper, "model", None)
+        if isinstance(traits := getattr(wrapper, "traits", None), Traits):
+            self.traits = traits
         if isinstance(wrapper, ClassifierWrapper):
             self.tokenizer, self.differentiable = wrapper.tokenizer, wrapper
 
@@ -81,10 +91,17 @@ class SuppliedVictim(Victim):
         first, second = asked_twice(self._ask, probes, width)
         self._require_one_answer(first)
         self.traits = observed_traits(stated.traits, first, second)
+        self._shared: SharedCalls | None = None
+        if self.traits.batchable is None:
+            found = ignores_its_batch(self._ask, probes, first, self.traits.outputs)
+            self.traits = replace(self.traits, batchable=found)
+            self._shared = SharedCalls(self._in_batches) if found else None
         self.labels = self._labels(width)
         self.decision = self.deciding(stated.decision).decision if self.labels else ScoreShift()
 
     def scores(self, texts: Sequence[ModelInput]) -> np.ndarray:
+        if self._shared:
+            return self._shared(texts)
         if self.traits.batchable:
             return gathered(self._in_batches, texts)
         return self._in_batches(texts)
@@ -102,6 +119,19 @@ class SuppliedVictim(Victim):
             rows.update(zip(new, self._remember(new, self.scores(new)), strict=True))
         return as_logits(np.stack([rows[text] for text in texts]), self.traits.outputs)
 
+    def _draws(self, text: ModelInput, count: int) -> list[int | float]:
+        """Ask for a verdict. It rests on calls of its own, unless the model says it needs none."""
+        if not self._shared:
+            return super()._draws(text, count)
+        rows, outputs = (
+            np.concatenate([self._ask([text]) for _ in range(count)]),
+            self.traits.outputs,
+        )
+        searched = np.frombuffer(self._remembered[text][0]) if text in self._remembered else rows[0]
+        if not same_scores(rows, searched, outputs):
+            self._shared.stop("gave one text two different answers")
+        return self.decision.predictions(rows, outputs)
+
     def _remember(self, texts: Sequence[ModelInput], rows: np.ndarray) -> np.ndarray:
         if not self.traits.randomised:
             for text, row in zip(texts, rows, strict=True):
@@ -110,7 +140,7 @@ class SuppliedVictim(Victim):
         return rows
 
     def _in_batches(self, texts: Sequence[ModelInput]) -> np.ndarray:
-        size = _LARGEST_BATCH if self.traits.batchable else _STOCK_BATCH
+        size = _LARGEST_BATCH if self.traits.batchable and not self._shared else _STOCK_BATCH
         return np.concatenate([self._ask(texts[i : i + size]) for i in range(0, len(texts), size)])
 
     def _ask(self, texts: Sequence[ModelInput]) -> np.ndarray:
