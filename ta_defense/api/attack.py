@@ -10,6 +10,7 @@ from ta_defense.attacks.options import check_task_options, checked_limits, defau
 from ta_defense.data.examples import Example, ModelInput, sides_of
 from ta_defense.resources import active_profile
 from ta_defense.support.errors import InputError
+from ta_defense.support.patching import collector_paused
 from ta_defense.transforms.catalog import ALL_TRANSFORMS
 from ta_defense.victims.decisions import ScoreShift
 from ta_defense.victims.kinds import find_victims
@@ -48,10 +49,11 @@ def attack(
     note_unbounded(names, max_edits)
     (spec,) = find_victims([model])
 
-    from ta_defense.models.loading import pick_device
-    from ta_defense.search.attack_setup import AttackSetup
-    from ta_defense.search.engine import attack_examples
-    from ta_defense.speed.seeding import example_seed, seeded
+    with collector_paused():
+        from ta_defense.models.loading import pick_device
+        from ta_defense.search.attack_setup import AttackSetup
+        from ta_defense.search.engine import attack_examples
+        from ta_defense.speed.seeding import example_seed, seeded
 
     where = pick_device(device)
     victim = replace(spec, loading=Loading(probes=(text,))).load(where)

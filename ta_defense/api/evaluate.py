@@ -18,6 +18,7 @@ from ta_defense.resources import active_profile
 from ta_defense.schemas.plan import EvalPlan, option_of
 from ta_defense.support.budget import Budget
 from ta_defense.support.errors import InputError
+from ta_defense.support.patching import collector_paused
 from ta_defense.transforms.catalog import check_translators
 from ta_defense.victims.kinds import find_victims
 
@@ -48,10 +49,12 @@ def evaluate(
     samples = []
     if plan.asked:
         reading: ReadOptions = {} if challenges else plan.reading
-        samples = samples_for(specs, data, reading, plan)
+        with collector_paused():  # This may import PyTorch.
+            samples = samples_for(specs, data, reading, plan)
 
-    from ta_defense.evaluation.evaluating import Evaluation
-    from ta_defense.models.loading import pick_device
+    with collector_paused():
+        from ta_defense.evaluation.evaluating import Evaluation
+        from ta_defense.models.loading import pick_device
 
     device = pick_device(plan.device)
     evaluation = Evaluation(plan, attack_names, transform_names, resources, device)

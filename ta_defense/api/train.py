@@ -27,6 +27,7 @@ from ta_defense.schemas.recipe_layers import (
 )
 from ta_defense.support.errors import InputError
 from ta_defense.support.files import safe_name
+from ta_defense.support.patching import collector_paused
 from ta_defense.support.progress import say
 from ta_defense.training.combining import combined_guards
 from ta_defense.training.run_output import RunOutput
@@ -81,9 +82,10 @@ def train(
         pretrained = locate_model(resolved.model, built_in=WORD_FAMILIES)
 
     # These take seconds to import, and bad input should not wait for that.
-    from ta_defense.models.loading import pick_device
-    from ta_defense.training.fitting import fit
-    from ta_defense.training.plan import Plan
+    with collector_paused():
+        from ta_defense.models.loading import pick_device
+        from ta_defense.training.fitting import fit
+        from ta_defense.training.plan import Plan
 
     where = pick_device(device)
     plan = Plan(

@@ -1,5 +1,7 @@
 """Each command of the command line parses its options, calls one function, and prints."""
 
+import atexit
+import gc
 from typing import Any
 
 import click
@@ -19,6 +21,8 @@ class _Commands(click.Group):
         return name, command, arguments
 
     def invoke(self, ctx: click.Context) -> Any:
+        # At its exit, Python would spend a second on looking for garbage in the imported libraries.
+        atexit.register(gc.freeze)
         try:
             return super().invoke(ctx)
         except BrokenPipeError:

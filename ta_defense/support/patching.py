@@ -27,5 +27,9 @@ def collector_paused() -> Iterator[None]:
     try:
         yield
     finally:
+        if not gc.get_freeze_count():
+            # This files them all among the old objects, which are seldom scanned.
+            gc.freeze()
+            gc.unfreeze()
         if was_enabled:
             gc.enable()

@@ -14,6 +14,7 @@ from ta_defense.inference.predictor import Predictor
 from ta_defense.inference.run_folder import FORMAT_VERSION, substitute_vectors_note
 from ta_defense.models.interface import count_truncated, labels_of, token_limit
 from ta_defense.records.metrics import describe, score_outputs
+from ta_defense.support.patching import collector_paused
 from ta_defense.support.progress import say
 from ta_defense.training.checkpoints import CheckpointFile
 from ta_defense.training.lineage import Lineage, lineage_of
@@ -116,11 +117,12 @@ def _trainer(
     plan: Plan, predictor: Predictor, rows: Rows, device: torch.device, scratch: str
 ) -> "DefenseTrainer":
     # These are imported late, since TextAttack takes seconds and bad input should not wait for it.
-    from textattack import TrainingArgs
+    with collector_paused():
+        from textattack import TrainingArgs
 
-    from ta_defense.training.trainer import DefenseTrainer
-    from ta_defense.wrappers.classifier import ClassifierWrapper
-    from ta_defense.wrappers.datasets import textattack_dataset
+        from ta_defense.training.trainer import DefenseTrainer
+        from ta_defense.wrappers.classifier import ClassifierWrapper
+        from ta_defense.wrappers.datasets import textattack_dataset
 
     recipe = plan.recipe
     return DefenseTrainer(

@@ -1,6 +1,7 @@
 """A `VictimSpec` says how to load a victim, in this process or in a worker."""
 
 import gc
+import itertools
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
     import torch
 
     from ta_defense.victims.identity import Identity
+
+_LOADS = itertools.count()
 
 
 @dataclass(frozen=True)
@@ -74,7 +77,8 @@ class VictimSpec(ABC):
 
     def load(self, device: "torch.device") -> Victim:
         """Load the victim as `loading` says, and check that it has not changed."""
-        gc.collect()  # An earlier model and its cache refer to each other.
+        if next(_LOADS):
+            gc.collect()  # An earlier model and its cache refer to each other.
         victim = self.create(device)
         if self.identity and not self._is_unchanged(victim, self.identity):
             raise TaDefenseError(
