@@ -18,6 +18,7 @@ from ta_defense.attacks.padding import padding
 from ta_defense.attacks.recipes import AttackRecipe
 from ta_defense.attacks.sentence_check import SentenceCheck
 from ta_defense.attacks.synonym_swap import OfflineWordSwapWordNet
+from ta_defense.attacks.tag_check import FastPartOfSpeech
 from ta_defense.attacks.trial import tried_offline
 from ta_defense.attacks.validating import any_model_class
 from ta_defense.support.patching import replaced
@@ -47,6 +48,8 @@ def _stock_recipe(recipe: AttackRecipe, model_wrapper: ModelWrapper, profile: st
         swaps.append((module, "WordSwapHomoglyphSwap", PackagedWordSwapHomoglyphSwap))
     if hasattr(module, "LevenshteinEditDistance"):
         swaps.append((module, "LevenshteinEditDistance", FastLevenshteinEditDistance))
+    if hasattr(module, "PartOfSpeech"):
+        swaps.append((module, "PartOfSpeech", FastPartOfSpeech))
     if recipe.wordnet:
         swaps.append((module, "WordSwapWordNet", OfflineWordSwapWordNet))
     if recipe.masked_model:

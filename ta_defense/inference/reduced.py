@@ -5,20 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from ta_defense.inference.search import SearchPredictor
-from ta_defense.models.interface import family_of, tokenize
+from ta_defense.models.interface import family_of
 from ta_defense.speed.bfloat16 import fast_bfloat16, in_bfloat16
-from ta_defense.speed.int8 import fast_int8, with_int8_layers
-from ta_defense.speed.packed import Tokens, as_tokens, encode_packed
+from ta_defense.speed.int8 import fast_int8, int8_layers
+from ta_defense.speed.packed import Tokens
 
 # A smaller margin, as a share of the largest logit, is too near the format's usual error to trust.
 _DOUBTFUL_MARGIN = {"bf16": 0.1, "int8": 0.4}
 # In a narrower model, converting the inputs costs most of what the integers save.
 _NARROWEST_FOR_INT8 = 512
-# Any text shows which inputs of a layer are outliers. A fixed one does not vary with the data.
-_SAMPLE = (
-    "The film was long, but we liked most of it. Nobody could say why the second half felt so "
-    "much worse than the first, or what happened to the music!"
-)
 
 
 def quickest_precision(exact: SearchPredictor) -> str:
@@ -37,13 +32,10 @@ class ReducedPredictor(SearchPredictor):
     """This predictor runs in `bf16` or `int8`, and asks `exact` for rows near the boundary."""
 
     def __init__(self, exact: SearchPredictor, precision: str) -> None:
-        if precision == "bf16":
-            model = in_bfloat16(exact.model, reorder=exact.packed)
-        else:
-            sample = [as_tokens(*tokenize(exact.tokenizer, [_SAMPLE])["input_ids"])]
-            encoder = exact.model.base_model
-            model = with_int8_layers(exact.model, lambda: encode_packed(encoder, sample))
+        model = in_bfloat16(exact.model, exact.packed) if precision == "bf16" else exact.model
         super().__init__(model, exact.tokenizer, packed=exact.packed, guards=exact.given_guards)
+        if precision == "int8":
+            self._layers = int8_layers(model.base_model, exact.tokenizer)
         self._exact, self.precision = exact, precision
 
     def _computed(self, rows: list[Tokens]) -> Sequence[np.ndarray]:

@@ -11,7 +11,7 @@ from ta_defense.data.examples import ModelInput
 from ta_defense.guards.base import Guard
 from ta_defense.inference.predictor import Predictor
 from ta_defense.speed.batching import Remembered
-from ta_defense.speed.packed import Tokens, bytes_of, can_pack, encode_packed
+from ta_defense.speed.packed import Layer, Tokens, bytes_of, can_pack, encode_packed
 from ta_defense.speed.scheduler import gathered
 
 _MEGABYTES = 80
@@ -46,6 +46,8 @@ class SearchPredictor(Predictor):
         super().__init__(model.eval(), tokenizer, guards=guards)
         self.packed = packed and type(model).__name__ in _HEADS and can_pack(model.base_model)
         self._remembered = Remembered(self._computed, _MEGABYTES, bytes_of)
+        self._layers: Sequence[Layer] = ()
+        """If there are any, the packed path runs these in place of the model's own."""
 
     def network_logits(self, inputs: Sequence[ModelInput]) -> np.ndarray:
         return gathered(self._logits_for_all, inputs).copy()
@@ -62,5 +64,5 @@ class SearchPredictor(Predictor):
     def _forward(self, rows: list[Tokens]) -> Tensor:
         if not self.packed:
             return super()._forward(rows)
-        states = encode_packed(self.model.base_model, rows, positions=[0] * len(rows))
+        states = encode_packed(self.model.base_model, rows, [0] * len(rows), self._layers)
         return _HEADS[type(self.model).__name__](self.model, states)

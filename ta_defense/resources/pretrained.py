@@ -20,5 +20,5 @@ def load_encoder(model_class: Any, folder: Path, device: str, **options: Any) ->
     """Load a BERT-like model for inference, with oneDNN's linear layers where they can run."""
     model = load_quietly(model_class, folder, device, **options)
     if has_onednn(model.device):
-        reorder_linear_layers(model.base_model)
+        reorder_linear_layers(model)
     return model

@@ -33,7 +33,7 @@ class AttackSetup:
     query_budget: int | None = None
     max_words_changed: float | None = None
     rough_checks: bool = False
-    """Whether checks of meaning may take a first look in bfloat16. They let the same texts by."""
+    """Whether checks of meaning may take a rough first look. They let the same texts by."""
     protect: tuple[str, ...] = ()
     max_edits: int | None = None
     file: AttackFile | None = None

@@ -3,9 +3,11 @@
 The tokens of a batch lie end to end in one matrix. Only attention needs to know where texts end.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from itertools import accumulate, groupby
-from typing import Any, NamedTuple
+from operator import attrgetter
+from typing import Any
 
 import numpy as np
 import torch
@@ -18,6 +20,16 @@ Tokens = tuple[bytes, ...]
 # A matrix's count of rows is rounded up to a multiple of this. oneDNN builds and keeps a kernel
 # for each shape, and leftover rows go through kernels that round differently.
 _ROW_MULTIPLE = 16
+_BERT_PARTS = (
+    *("attention.self.query", "attention.self.key", "attention.self.value"),
+    *("attention.output.dense", "attention.output.LayerNorm"),
+    *("intermediate.dense", "intermediate.intermediate_act_fn", "output.dense", "output.LayerNorm"),
+)
+_DISTILBERT_PARTS = (
+    *("attention.q_lin", "attention.k_lin", "attention.v_lin"),
+    *("attention.out_lin", "sa_layer_norm"),
+    *("ffn.lin1", "ffn.activation", "ffn.lin2", "output_layer_norm"),
+)
 
 
 def as_tokens(*fields: Sequence[int]) -> Tokens:
@@ -36,30 +48,38 @@ def bytes_of(row: Tokens) -> int:
     return sum(map(len, row))
 
 
-class _Layer(NamedTuple):
+@dataclass(frozen=True)
+class Layer:
     """These are the parts of a transformer layer, under the same names for every architecture."""
 
-    query: nn.Module
-    key: nn.Module
-    value: nn.Module
-    rest: Callable[[Tensor, Tensor], Tensor]
-    """This computes the layer's output from the attended values and the layer's input."""
+    query: Any
+    key: Any
+    value: Any
+    mix: Any
+    first_norm: Any
+    widen: Any
+    activation: Any
+    narrow: Any
+    last_norm: Any
+
+    def project(self, queries: Tensor, states: Tensor) -> Sequence[Tensor]:
+        return self.query(queries), self.key(states), self.value(states)
+
+    def rest(self, attended: Tensor, states: Tensor) -> Tensor:
+        """Compute the layer's output from the attended values and the layer's input."""
+        states = self.first_norm(self.mix(attended).add_(states))
+        return self.last_norm(self.narrow(self.activation(self.widen(states))).add_(states))
 
 
-def _bert_layer(layer: Any) -> _Layer:
-    def rest(attended: Tensor, states: Tensor) -> Tensor:
-        return layer.feed_forward_chunk(layer.attention.output(attended, states))
-
-    attention = layer.attention.self
-    return _Layer(attention.query, attention.key, attention.value, rest)
-
-
-def _distilbert_layer(layer: Any) -> _Layer:
-    def rest(attended: Tensor, states: Tensor) -> Tensor:
-        states = layer.sa_layer_norm(layer.attention.out_lin(attended) + states)
-        return layer.output_layer_norm(layer.ffn.ff_chunk(states) + states)
-
-    return _Layer(layer.attention.q_lin, layer.attention.k_lin, layer.attention.v_lin, rest)
+def layers_of(encoder: Any) -> list[Layer]:
+    if encoder.config.model_type == "distilbert":
+        layers, parts = encoder.transformer.layer, _DISTILBERT_PARTS
+    else:
+        layers, parts = encoder.encoder.layer, _BERT_PARTS
+    found = [Layer(*attrgetter(*parts)(layer)) for layer in layers]
+    if type(found[0].activation).__name__ == "GELUActivation":  # In place, it stays in the cache.
+        return [replace(layer, activation=torch.ops.aten.gelu_) for layer in found]
+    return found
 
 
 def can_pack(encoder: nn.Module) -> bool:
@@ -72,21 +92,22 @@ def can_pack(encoder: nn.Module) -> bool:
 
 
 def encode_packed(
-    encoder: Any, rows: Sequence[Tokens], positions: Sequence[int] | None = None
+    encoder: Any,
+    rows: Sequence[Tokens],
+    positions: Sequence[int] | None = None,
+    layers: Sequence[Layer] = (),
 ) -> Tensor:
     """Return the last hidden state of every token, with the rows end to end.
 
     With `positions`, return one state for each row: that of the token at its position.
+    `layers` run in place of the encoder's own.
 
     The encoder must be in eval mode. It is fastest where rows of one length are neighbours.
     """
     groups = [list(group) for _, group in groupby(rows, key=length_of)]
     shapes = [(len(group), length_of(group[0])) for group in groups]
     states = _stacked([_embedded(encoder, group).flatten(0, 1) for group in groups])
-    if encoder.config.model_type == "distilbert":
-        layers = [_distilbert_layer(layer) for layer in encoder.transformer.layer]
-    else:
-        layers = [_bert_layer(layer) for layer in encoder.encoder.layer]
+    layers = layers or layers_of(encoder)
     heads = encoder.config.num_attention_heads
     for layer in layers:
         queries, query_shapes = states, shapes
@@ -96,12 +117,8 @@ def encode_packed(
             wanted = [start + position for start, position in zip(starts, positions, strict=False)]
             queries = _stacked([states[wanted]])
             query_shapes = [(count, 1) for count, _ in shapes]
-        parts = zip(
-            _by_text(layer.query(queries), query_shapes, heads),
-            _by_text(layer.key(states), shapes, heads),
-            _by_text(layer.value(states), shapes, heads),
-            strict=True,
-        )
+        projected = zip(layer.project(queries, states), (query_shapes, shapes, shapes), strict=True)
+        parts = zip(*(_by_text(*each, heads) for each in projected), strict=True)
         attended = [scaled_dot_product_attention(*part).transpose(1, 2) for part in parts]
         states = layer.rest(_stacked([a.reshape(-1, states.shape[1]) for a in attended]), queries)
     return states[: sum(map(length_of, rows)) if positions is None else len(rows)]

@@ -12,6 +12,7 @@ from ta_defense.resources.profiles import locations, profile_folder
 from ta_defense.resources.sentence_encoder import CachedEncoder, MeanPoolingEncoder
 from ta_defense.resources.synonyms import Synonyms, load_synonyms
 from ta_defense.speed.bfloat16 import fast_bfloat16
+from ta_defense.speed.int8 import has_int8_instructions
 from ta_defense.support.patching import replaced
 
 
@@ -54,11 +55,12 @@ def sentence_encoder(profile: str, device: str) -> CachedEncoder:
 
 @cache
 def rough_sentence_encoder(profile: str, device: str) -> CachedEncoder | None:
-    """Return the sentence encoder in bfloat16, or None where that is missing or no quicker.
-
-    An int8 encoder is a quarter quicker, but loses that on the texts that it leaves in doubt.
-    """
-    if profile != "portable" or not fast_bfloat16(torch.device(device)):
+    """Return the sentence encoder in bfloat16 or int8, or None where neither is quicker."""
+    if profile != "portable":
         return None
     folder = locations(profile)["sentence_encoder"]
-    return CachedEncoder(MeanPoolingEncoder(folder, device, torch.bfloat16))
+    if fast_bfloat16(torch.device(device)):
+        return CachedEncoder(MeanPoolingEncoder(folder, device, "bf16"))
+    if has_int8_instructions(torch.device(device)):
+        return CachedEncoder(MeanPoolingEncoder(folder, device, "int8"))
+    return None

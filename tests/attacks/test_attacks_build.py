@@ -6,10 +6,12 @@ from itertools import compress, islice, product
 from types import SimpleNamespace
 
 import nltk
+import numpy as np
 import pytest
 from attacks_support import REVIEW, KeywordVictim
 from textattack import attack_recipes
 from textattack.attack_results import SuccessfulAttackResult
+from textattack.constraints.grammaticality import PartOfSpeech
 from textattack.constraints.overlap import LevenshteinEditDistance
 from textattack.constraints.semantics.sentence_encoders import SentenceEncoder
 from textattack.shared import AttackedText, WordEmbedding, utils
@@ -18,6 +20,7 @@ from textattack.transformations.word_swaps import word_swap_masked_lm
 
 from ta_defense.attacks import attack_settings, build_attack
 from ta_defense.attacks.recipes import RECIPES
+from ta_defense.attacks.tag_check import FastPartOfSpeech
 from ta_defense.resources import masked_model
 from ta_defense.resources.profiles import locations
 from ta_defense.resources.sentence_encoder import MeanPoolingEncoder
@@ -84,7 +87,34 @@ def test_a_rough_first_look_lets_the_same_texts_by(name):
         kept = check._check_constraint_many(candidates, original)
         assert texts(kept) == texts(compress(candidates, scores >= threshold))
     check.threshold = 0
-    assert 0 < (check._score_list(original, candidates) - scores).abs().max() < 0.01
+    assert 0 < (check._score_list(original, candidates) - scores).abs().max() < 0.02
+
+
+def test_rough_scores_rank_candidates_as_exact_ones_do():
+    check = build("textbugger").constraints[-1]
+    original = AttackedText("a friend of mine said that it is a film about that and so on")
+    words = ["movie", "picture", "flim", "fi lm", "flick", "films", "show", "story", "tale", "fim"]
+    candidates = [original.replace_word_at_index(9, word) for word in words]
+    exact = check._score_list(original, candidates).argsort().tolist()
+    # Their exact scores are 0.005 apart, and the rough encoder takes each for the other.
+    mistaken = {candidates[2].text: candidates[3].text, candidates[3].text: candidates[2].text}
+    encoder, check.threshold = check.model, 0
+    check.rough = SimpleNamespace(
+        encode=lambda some: encoder.encode([mistaken.get(each, each) for each in some])
+    )
+    check._check_constraint_many(candidates, original)
+    scores = [candidate.attack_attrs["similarity_score"] for candidate in candidates]
+    assert sorted(range(len(words)), key=scores.__getitem__) == exact
+    assert np.argsort(np.array(scores)).tolist() != exact
+
+
+def test_the_tag_check_tags_as_the_stock_one_does(mr):
+    ours, stock = FastPartOfSpeech(), PartOfSpeech()
+    for row in mr.splits["validation"][:40]:
+        words = [*row.texts[0].title().split()[:3], *row.texts[0].split(), "1999"]
+        for index, word in enumerate(words):
+            place = (words[max(index - 4, 0) : index], word, words[index + 1 : index + 4])
+            assert ours._get_pos(*place) == stock._get_pos(*place)
 
 
 @pytest.mark.parametrize("length", [60, 1500])
