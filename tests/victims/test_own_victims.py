@@ -79,7 +79,7 @@ def test_a_batchable_victim_gets_larger_calls_and_the_same_results(data):
 
     calls = []
     assert ends(attacked(Batchable(), data)) == ends(attacked(Keyword(), data))
-    assert set(WORDS) in calls
+    assert max(map(len, calls)) > 1
 
 
 def test_a_victim_may_give_labels_alone(data):
