@@ -19,6 +19,18 @@ import psutil
 HEAD = "127.0.0.1:6379"
 _OPTIONS = ["--num-cpus=1", '--resources={"TPU": 0}', "--object-store-memory=500000000"]
 
+# Ray lets a second node join only with this switch on, and then finds its own address by the route
+# to a public one. So the address is given, and the node's other processes keep the switch off.
+_RAY = """
+import os
+os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "1"
+from ray.scripts import scripts
+os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
+assert scripts.services.node_ip_address_from_perspective
+scripts.services.node_ip_address_from_perspective = lambda _: "127.0.0.1"
+scripts.main()
+"""
+
 
 def leave_the_network() -> None:
     """Start this script again in a network of its own, which has only the loopback address."""
@@ -73,7 +85,7 @@ def _node(options: list[str], home: Path, hidden: list[Path]) -> Iterator[subpro
     hiding = (
         'while [ "$1" != -- ]; do mount -t tmpfs none "$1" || exit; shift; done; shift; exec "$@"'
     )
-    start = [Path(sys.executable).with_name("ray"), "start", "--block", *_OPTIONS, *options]
+    start = [sys.executable, "-c", _RAY, "start", "--block", *_OPTIONS, *options]
     node = subprocess.Popen(
         ["unshare", "--mount", "sh", "-c", hiding, "sh", *hidden, "--", *start],
         stdout=subprocess.PIPE,

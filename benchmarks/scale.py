@@ -71,8 +71,13 @@ def measure(
         process = psutil.Popen(
             command, stdout=printed, stderr=subprocess.PIPE, text=True, env=environment
         )
-        lines = ((time.monotonic() - started, line) for line in process.stderr)
-        reader = threading.Thread(target=said.extend, args=[lines])
+
+        def listen() -> None:
+            for line in process.stderr:
+                said.append((time.monotonic() - started, line))
+                print(f"{said[-1][0]:6.1f} {line}", end="", file=sys.stderr)
+
+        reader = threading.Thread(target=listen)
         reader.start()
         while process.poll() is None:
             with suppress(psutil.NoSuchProcess):
@@ -83,8 +88,6 @@ def measure(
             time.sleep(0.1)
         seconds = time.monotonic() - started
         reader.join()
-        for second, line in said:
-            print(f"{second:6.1f} {line}", end="", file=sys.stderr)
         if process.returncode:
             sys.exit("The evaluation failed.")
         printed.seek(0)
@@ -139,7 +142,7 @@ def main() -> None:
     parser.add_argument("--model", default=DISTILBERT)
     parser.add_argument("--dataset", default="mr")
     parser.add_argument("--attacks", help="default: deepwordbug, and all for `minutes`")
-    parser.add_argument("-n", type=int, help="default: 300, and 60 for `ray`")
+    parser.add_argument("-n", type=int, help="default: 300, and 20 for `ray`")
     parser.add_argument("--minutes", type=float, default=1)
     parser.add_argument("--threads", type=int, default=2, help="for `minutes`")
     given, options = parser.parse_known_args()
@@ -153,7 +156,7 @@ def main() -> None:
             subject.append(given.attacks or "all")
             within_minutes(subject, given.minutes, given.threads, Path(name))
         else:
-            losing_a_node(options, given.n or 60, Path(name))
+            losing_a_node(options, given.n or 20, Path(name))
 
 
 main()

@@ -21,4 +21,7 @@ def load_encoder(model_class: Any, folder: Path, device: str, **options: Any) ->
     model = load_quietly(model_class, folder, device, **options)
     if has_onednn(model.device):
         reorder_linear_layers(model)
+        # Any weight that still lies in the mapped file would keep all of that file in memory.
+        for weights in model.parameters():
+            weights.data = weights.data.clone()
     return model

@@ -10,7 +10,9 @@ from enum import StrEnum
 from typing import Protocol, Self
 
 # This time is set aside for starting Python, and for writing and printing the results.
-_SECONDS_ASIDE, _MOST_SHARE_ASIDE = 5, 0.2
+_SECONDS_ASIDE, _SHARE_ASIDE = 5, 0.02
+# A short budget keeps at least this share for work.
+_LEAST_SHARE = 0.75
 
 
 class Limit(StrEnum):
@@ -61,7 +63,7 @@ class Budget:
     def of(cls, minutes: float | None, queries: int | None) -> Self:
         """Start the budget of a command that has just begun."""
         seconds = math.inf if minutes is None else 60 * minutes
-        working = max(seconds - _SECONDS_ASIDE, seconds * (1 - _MOST_SHARE_ASIDE))
+        working = max(seconds * (1 - _SHARE_ASIDE) - _SECONDS_ASIDE, seconds * _LEAST_SHARE)
         return cls(time.monotonic() + working, None if queries is None else LocalMeter(queries))
 
     @property

@@ -27,7 +27,7 @@ class _ActorMeter:
 
     def take(self, count: int) -> int:
         try:
-            return ray.get(self.actor.take.remote(count))
+            return _awaited(self.actor.take.remote(count))
         except ray.exceptions.RayActorError as error:  # With the count lost, no query is safe.
             raise BudgetSpent(Limit.QUERIES) from error
 
@@ -78,12 +78,17 @@ class RayPool:
             ray.shutdown()
 
 
+def _awaited(reference: Any) -> Any:
+    """Wait for a value. `ray.get` would lend this worker's CPU to another, slow to start."""
+    return reference.future().result()
+
+
 def _run_shipped(shard: Shard, files: list[Any], device: str) -> ShardResults:
     key = files[0].hex()
     if key not in _unpacked:
         _unpacked.clear()
         folder = tempfile.TemporaryDirectory()
-        for name, content in ray.get(files[0]).items():
+        for name, content in _awaited(files[0]).items():
             Path(folder.name, name).write_bytes(content)
         _unpacked[key] = folder
     victim = shard.victim.moved_to(Path(_unpacked[key].name))
