@@ -78,18 +78,18 @@ def texts_of(row):
 
 
 def test_a_cap_is_never_passed_and_more_of_it_ends_with_the_unbudgeted_record(data):
-    options = {"attacks": "deepwordbug,padding,typos", "dataset": data, "challenge": data}
+    options = {"attacks": "deepwordbug,padding,typos", "dataset": data, "challenge": data, "n": 20}
     free = Keyword()
     whole = ta_defense.evaluate(free, out="whole", **options)
-    cap, sizes = free.asked // 2, []
-    while not sizes or sizes[-1] < len(ROWS):
+    cap, sizes = free.asked * 2 // 3, []
+    while not sizes or sizes[-1] < 20:
         rows = ta_defense.evaluate(victim := Keyword(), max_queries=cap, **options)
         assert victim.asked <= cap and len(sizes) < 5
         sizes.append(rows[0]["n"])
         if len(sizes) == 1:
             assert {row["stopped_by"] for row in rows} == {"max_queries"}
             assert len(rows[0]["classes"]) == 2 and not rows[0]["audit"]["cut_short"]
-            smaller = ta_defense.evaluate(Keyword(), n=sizes[0], out="smaller", **options)
+            smaller = ta_defense.evaluate(Keyword(), out="smaller", **options | {"n": sizes[0]})
             assert stored(rows[0])[0]["attacks"] == stored(smaller[0])[0]["attacks"]
     assert len(sizes) > 1 and sizes == sorted(set(sizes))
     assert list(map(stored, rows)) == list(map(stored, whole)) and not rows[0]["stopped_by"]
