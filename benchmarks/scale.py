@@ -115,7 +115,7 @@ def within_minutes(subject: list[str], minutes: float, threads: int, folder: Pat
 def losing_a_node(options: list[str], size: int, folder: Path) -> None:
     """Evaluate a small CNN in one process, and on two Ray nodes of which one is killed."""
     own = folder / "own"
-    training = ["--recipe", "normal", "--model", "cnn", "--dataset", "mr", "--out", own / "cnn"]
+    training = ["--recipe", "normal", "--model", "cnn", "--dataset", "mr", "--out", f"{own}/cnn"]
     training += ["--set", "epochs=1", "--set", "tune_vectors=false", "--set", "train_rows=3000"]
     subprocess.run([*_COMMAND, "train", *training], check=True, stdout=sys.stderr)
     subject = [own / "cnn", "--attacks", "deepwordbug,pwws,typos", "-n", size]
@@ -142,7 +142,7 @@ def main() -> None:
     parser.add_argument("--model", default=DISTILBERT)
     parser.add_argument("--dataset", default="mr")
     parser.add_argument("--attacks", help="default: deepwordbug, and all for `minutes`")
-    parser.add_argument("-n", type=int, help="default: 300, and 20 for `ray`")
+    parser.add_argument("-n", type=int, help="default: 200, and 20 for `ray`")
     parser.add_argument("--minutes", type=float, default=1)
     parser.add_argument("--threads", type=int, default=2, help="for `minutes`")
     given, options = parser.parse_known_args()
@@ -151,7 +151,7 @@ def main() -> None:
         ray_nodes.leave_the_network()
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
         if given.part == "rows":
-            rows_and_workers([*subject, given.attacks or "deepwordbug"], given.n or 300, Path(name))
+            rows_and_workers([*subject, given.attacks or "deepwordbug"], given.n or 200, Path(name))
         elif given.part == "minutes":
             subject.append(given.attacks or "all")
             within_minutes(subject, given.minutes, given.threads, Path(name))
