@@ -27,6 +27,8 @@ import ray_nodes
 
 DISTILBERT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 _COMMAND = [sys.executable, "-m", "ta_defense"]
+# `run` tells the evaluations of a user's model apart.
+_OF_ONE_RUN = ("seconds", "created", "run")
 _HEADER = """\
 | | Rows | Seconds | First figures | Processor seconds | Peak GB, largest process |
 |---|---:|---:|---:|---:|---:|"""
@@ -49,14 +51,14 @@ class Measured:
         )
 
     def results(self) -> Any:
-        """Return the record and the example log, without their times."""
+        """Return the record and the example log, without their times and the like."""
         record = Path(self.rows[0]["record"])
         texts = [record.read_text("utf-8"), *record.with_suffix(".jsonl").open(encoding="utf-8")]
         return [json.loads(text, object_hook=_timeless) for text in texts]
 
 
 def _timeless(fields: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in fields.items() if key not in ("seconds", "created")}
+    return {key: value for key, value in fields.items() if key not in _OF_ONE_RUN}
 
 
 def measure(
