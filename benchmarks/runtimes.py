@@ -38,7 +38,7 @@ MODELS = {
     "encoder": SENTENCE_ENCODER,
     "masked": MASKED_MODEL,
 }
-_REPEATS = 3
+_REPEATS = 2
 Run = Callable[[list[Tokens]], np.ndarray]
 
 
@@ -181,7 +181,7 @@ def compare(job: str, texts: list[str], folder: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--models", nargs="+", default=list(MODELS), choices=MODELS)
-    parser.add_argument("-n", type=int, default=100, help="how many sentences")
+    parser.add_argument("-n", type=int, default=300, help="fewer sentences get more padding")
     arguments = parser.parse_args()
     torch.set_num_threads(1)
     texts = [row.texts[0] for row in load_dataset("mr").splits["validation"][: arguments.n]]
