@@ -103,6 +103,9 @@ class _WithTheRest(Victim):
     def input_keys(self, texts: Sequence[ModelInput]) -> Sequence[Hashable]:
         return self._inner.input_keys(self._joined(texts, self._searched_rests))
 
+    def word_vectors(self, words: Sequence[str]) -> np.ndarray | None:
+        return self._inner.word_vectors(words)
+
     def in_float32(self) -> Self:
         return type(self)(self._inner.in_float32(), self._cutter, self._parts, self._rests)
 

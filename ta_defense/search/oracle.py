@@ -30,6 +30,11 @@ class Oracle:
         return len(self._known)
 
     @property
+    def lowest(self) -> float:
+        """The lowest margin of any text so far, whether or not the attack could have made it."""
+        return min(self._known.values(), default=math.inf)
+
+    @property
     def is_done(self) -> bool:
         return self.found is not None or self.queries >= self.budget
 

@@ -1,6 +1,7 @@
 """A threat's space holds the texts that it can make of one example, within an attack's limits."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 
 from cachetools import LRUCache
@@ -19,7 +20,7 @@ _MARKER = "qzxjqzxj"
 """This word holds a replacement's place while a text is split around it."""
 _MOST_CHECKED_AHEAD = 64
 """Up to this many replacements meet the constraints before the victim, and more only after it."""
-_CHECKED_AT_ONCE = 8
+_CHECKED_AT_ONCE = 4
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,11 @@ class ThreatSpace:
         self._in_context = swaps_in_context(attack)
         self._changed: LRUCache[Changes, _Changed] = LRUCache(256)
         self._allowed: dict[Changes, bool] = {(): True}
-        self._options: dict[tuple[Changes, int], list[str]] = {}
+        self._proposed: dict[tuple[Changes, int], list[str]] = {}
+        self._passed: set[Changes] = set()
+        """The last change of each has met the constraints, after the others."""
+        self._refusals: defaultdict[tuple[int, str], list[Changes]] = defaultdict(list)
+        """For each change, the other changes beside which the constraints have refused it."""
         self.places = sorted(self._open_indices(self._original))
         """The indices of the words that may change."""
 
@@ -58,15 +63,25 @@ class ThreatSpace:
     def text(self, changes: Changes) -> ModelInput:
         return self._apply(changes).text.tokenizer_input
 
-    def options(self, changes: Changes, place: int) -> list[str]:
-        """List the replacements of a word that `changes` leave alone."""
-        key = (changes if self.depends_on_context else (), place)
-        if key not in self._options:
-            words = self._threat.replacements(self.word(place)) + self._words_in_context(*key)
-            if len(words) <= _MOST_CHECKED_AHEAD:
-                words = self._within_constraints(*key, words)
-            self._options[key] = words
-        return self._options[key]
+    def options(self, changes: Changes, place: int, but: Container[str] = ()) -> list[str]:
+        """List the replacements of a word that `changes` leave alone, `but` for some."""
+        context = changes if self.depends_on_context else ()
+        words = [word for word in self._proposals(context, place) if word not in but]
+        if len(words) > _MOST_CHECKED_AHEAD:
+            return words
+        return self._within_constraints(context, place, words)
+
+    def not_refused(self, changes: Changes, place: int, words: Sequence[str]) -> list[str]:
+        """Leave out the words that the constraints have refused beside some of these changes.
+
+        Further changes only take a text further from the original.
+        """
+        made = set(changes)
+        return [
+            word
+            for word in words
+            if not any(map(made.issuperset, self._refusals.get((place, word), ())))
+        ]
 
     def texts_with(self, changes: Changes, place: int, words: Sequence[str]) -> list[ModelInput]:
         """Return the changed text with each of `words` at `place`."""
@@ -87,6 +102,7 @@ class ThreatSpace:
         """Extend `changes` by the first of `words` that the attack could go on to."""
         if not words or not self._allows(changes):
             return None
+        words = self.not_refused(changes, place, words)
         for start in range(0, len(words), _CHECKED_AT_ONCE):
             some = words[start : start + _CHECKED_AT_ONCE]
             if some[0] == self.word(place):
@@ -112,19 +128,35 @@ class ThreatSpace:
         if changed.index_of(place) not in self._open_indices(changed.text):
             return []
         if self.depends_on_context:
-            proposed = set(self.options(changes, place))
+            proposed = set(self._proposals(changes, place))
             words = [word for word in words if word in proposed]
         return self._within_constraints(changes, place, words)
 
     def _within_constraints(self, changes: Changes, place: int, words: Sequence[str]) -> list[str]:
         if not self._attack.constraints:
             return list(words)
+        words = self.not_refused(changes, place, words)
+        if new := [word for word in words if (*changes, (place, word)) not in self._passed]:
+            self._check(changes, place, new)
+        return [word for word in words if (*changes, (place, word)) in self._passed]
+
+    def _check(self, changes: Changes, place: int, words: Sequence[str]) -> None:
         changed = self._apply(changes)
         texts = [self._replaced(changed, place, word) for word in words]
         passed = self._attack.filter_transformations(texts, changed.text, self._original)
         self._attack.constraints_cache.clear()  # It would hold every candidate.
         kept = {text.text for text in passed}
-        return [word for word, text in zip(words, texts, strict=True) if text.text in kept]
+        for word, text in zip(words, texts, strict=True):
+            if text.text in kept:
+                self._passed.add((*changes, (place, word)))
+            else:
+                self._refusals[place, word].append(changes)
+
+    def _proposals(self, changes: Changes, place: int) -> list[str]:
+        if (changes, place) not in self._proposed:
+            alone = self._threat.replacements(self.word(place))
+            self._proposed[changes, place] = alone + self._words_in_context(changes, place)
+        return self._proposed[changes, place]
 
     def _words_in_context(self, changes: Changes, place: int) -> list[str]:
         """Ask the attack's own parts, and keep the swaps of this one word for one other."""

@@ -90,6 +90,10 @@ class Victim(ABC):
         """Return a key for each text, such that texts with the same key get the same scores."""
         return texts
 
+    def word_vectors(self, words: Sequence[str]) -> np.ndarray | None:
+        """Return a row for each word, alike for words that the victim reads alike, if known."""
+        return None
+
     @property
     def is_reduced(self) -> bool:
         """Whether searches run in less than float32."""

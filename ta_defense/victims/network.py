@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 import torch
+from torch.nn.functional import normalize
 
 from ta_defense.data.examples import ModelInput
 from ta_defense.guards.registry import WORKING_ORDER, is_built_in
@@ -89,6 +90,17 @@ class NetworkVictim(Victim):
         ]
         tokens = iter(self.exact.tokens([piece for group in groups for piece in group]))
         return [tuple(islice(tokens, len(group))) for group in groups]
+
+    def word_vectors(self, words: Sequence[str]) -> np.ndarray | None:
+        if not self.traits.transparent:
+            return None
+        # Each follows a space, as in a text, since some tokenizers split a first word differently.
+        spelled = self.tokenizer([f" {word}" for word in words], add_special_tokens=False).input_ids
+        table = self.model.get_input_embeddings().weight.detach()
+        vectors = [
+            normalize(table[ids].float()).sum(0) / max(len(ids), 1) ** 0.5 for ids in spelled
+        ]
+        return torch.stack(vectors).cpu().numpy()
 
     def in_float32(self) -> Self:
         victim = copy.copy(self)

@@ -16,6 +16,8 @@ AUDIT_SETTINGS = {
     "threat_queries": 30_000,
     "labels_queries": 20_000,
     "random_queries": 1000,
+    "spent_percent": 50,
+    "close_percent": 15,
     "search_draws": SEARCH_DRAWS,
     "verdict_draws": VERDICT_DRAWS,
 }

@@ -3,7 +3,7 @@
 import math
 import random
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from ta_defense.data.examples import ModelInput
 from ta_defense.search.oracle import Oracle
@@ -63,11 +63,17 @@ class SweepSearch(ABC):
             if self.oracle.is_done:
                 break
             others = self.space.making_room(self.changes, place, self.order)
-            words = [self.space.word(place), *options(others, place)]
-            for start in range(0, len(words), _ASKED_AT_ONCE):
-                if not self.oracle.is_done:
-                    self._try(others, place, words[start : start + _ASKED_AT_ONCE])
+            words = self.space.not_refused(others, place, options(others, place))
+            for batch in self.batches(others, place, [self.space.word(place), *words]):
+                self._try(others, place, batch)
+                if self.oracle.is_done:
+                    break
         return set(self.changes) != before
+
+    def batches(self, others: Changes, place: int, words: list[str]) -> Iterator[list[str]]:
+        """Yield the words to try at a place. Each batch is tried before the next is chosen."""
+        for start in range(0, len(words), _ASKED_AT_ONCE):
+            yield words[start : start + _ASKED_AT_ONCE]
 
     def settle(self) -> None:
         """Sweep the shortlists until nothing improves."""
