@@ -28,6 +28,7 @@ _HOMES = {
     "Step": "defenses.base",
     "TaDefenseError": "support.errors",
     "Threshold": "victims.decisions",
+    "Training": "defenses.base",
     "Traits": "victims.base",
     "Unicode": "guards.unicode",
     "Victim": "victims.base",

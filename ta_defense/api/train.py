@@ -4,9 +4,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
-from ta_defense.data.examples import Dataset, ReadOptions
+from ta_defense.data.examples import Dataset, ModelInput, ReadOptions, sides_of
+from ta_defense.data.label_matching import class_named
 from ta_defense.data.loading import load_dataset
 from ta_defense.data.splits import partition
+from ta_defense.data.unlabelled import read_inputs
 from ta_defense.defenses import build_defense, check_together, defense_class
 from ta_defense.guards.base import Guard
 from ta_defense.guards.choosing import chosen_guards
@@ -45,6 +47,8 @@ def train(
     out: str | Path | None = None,
     settings: Mapping[str, Any] | None = None,
     guards: str | Sequence[str | Guard] = (),
+    flagged: str | int | None = None,
+    unlabelled: str | Path | None = None,
     overwrite: bool = False,
     resume: bool = False,
     device: str | None = None,
@@ -61,6 +65,8 @@ def train(
         out: the run folder. By default `runs/RECIPE-MODEL-DATASET-seedN`.
         settings: changes to the recipe, such as `{"epochs": 2, "siwcon.alpha": 1}`.
         guards: more guards to train through, as `guard` takes them.
+        flagged: the class that an attacker would disguise, for `harden` and `windows`.
+        unlabelled: a file of more texts, which the classifier `model` labels and is trained on.
         resume: go on after the last whole epoch of an interrupted training, if there was one.
         label_map: for a classifier that is already trained, its label for each of the data's.
     """
@@ -72,6 +78,8 @@ def train(
     data = load_dataset(resolved.dataset, **reading)
     _check_trainable(resolved, data)
     check_together(list(defenses.values()), data.task)
+    flagged_class = None if flagged is None else class_named(str(flagged), "--flagged", data)
+    more_texts = [] if unlabelled is None else _unlabelled(Path(unlabelled), resolved, data)
     jobs = partition(data)
     folder = Path(out) if out else RUNS / _default_name(resolved, data)
     output = RunOutput(folder, overwrite)
@@ -85,8 +93,10 @@ def train(
     with collector_paused():
         from ta_defense.models.loading import pick_device
         from ta_defense.training.fitting import fit
-        from ta_defense.training.plan import Plan
+        from ta_defense.training.plan import Plan, takes_flagged
 
+    if flagged is not None and not any(map(takes_flagged, [*defenses.values(), *recipe_guards])):
+        say("Note: --flagged changes nothing here, since no part of this recipe uses it.")
     where = pick_device(device)
     plan = Plan(
         recipe=resolved,
@@ -99,6 +109,8 @@ def train(
         reading=dict(reading),
         label_map=dict(label_map or {}),
         resources=profile,
+        flagged=flagged_class,
+        unlabelled=more_texts,
     )
     checkpoint = output.checkpoint
     with output.staged() as stage:
@@ -179,6 +191,23 @@ def _check_trainable(recipe: Recipe, data: Dataset) -> None:
             f"Every row of {data.name} has the label {data.labels[0]!r}, and training needs two. "
             "Check --label-column."
         )
+
+
+def _unlabelled(path: Path, recipe: Recipe, data: Dataset) -> list[ModelInput]:
+    if recipe.model in WORD_FAMILIES or recipe.pair_model:
+        raise InputError(
+            "--unlabelled needs a trained classifier to label its texts, and this recipe makes a "
+            "new one. Name the classifier with --model."
+        )
+    if not path.is_file():
+        raise InputError(f"There is no file {path}. Give --unlabelled a file of texts.")
+    sides = len(data.text_columns)
+    read = read_inputs(path, pairs=sides == 2, reading={})
+    inputs = [each for each in read if "".join(each).strip()]
+    if not inputs or any(len(sides_of(each)) != sides for each in inputs):
+        wanted = "a pair of texts, divided by a tab" if sides == 2 else "one text"
+        raise InputError(f"Each row of {path.name} needs {wanted}, as {data.name} has.")
+    return inputs
 
 
 def _default_name(recipe: Recipe, data: Dataset) -> str:

@@ -62,6 +62,10 @@ def _parse_value(value: str) -> Any:
     callback=lambda _context, _option, items: options.assignments(items),
     help="Change a setting of the recipe, such as epochs=2.",
 )
+@click.option("--flagged", metavar="LABEL", help="The class that an attacker would disguise.")
+@click.option(
+    "--unlabelled", metavar="FILE", help="More texts, which the classifier labels itself."
+)
 @click.option("--overwrite", is_flag=True, help="Replace the run that is already in --out.")
 @click.option("--resume", is_flag=True, help="Go on after an interrupted training's last epoch.")
 @options.reads_texts

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
-from ta_defense.data.examples import Example
+from ta_defense.data.examples import Dataset, Example
 from ta_defense.data.labels import TRUTH, spelling
 from ta_defense.data.numerals import by_value
 from ta_defense.support.errors import InputError, unknown
@@ -35,6 +35,16 @@ def match_labels(
         f"The data's labels ({', '.join(wanted[:20])}) do not match the model's "
         f"({', '.join(model_labels[:20])}). Pair them with --label-map DATA=MODEL,..."
     )
+
+
+def class_named(name: str, flag: str, dataset: Dataset) -> int:
+    """Return the index of the dataset's class that the option `flag` names."""
+    if not dataset.labels:
+        raise InputError(f"{dataset.name} has scores, not classes. Leave out {flag}.")
+    for names in (dataset.labels, range(len(dataset.labels))):
+        if spelling(name) in (spellings := [*map(spelling, names)]):
+            return spellings.index(spelling(name))
+    raise unknown("label", str(name), dataset.labels)
 
 
 def _unpadded(names: list[str], model_names: Collection[str]) -> list[str]:

@@ -40,6 +40,8 @@ class Step:
     """The weight of each row's loss. It is `TrainingArgs.alpha` for a row that an attack made."""
     same_dropout: Callable[[], AbstractContextManager[None]] = nullcontext
     """Inside this context, a pass over `batch` has the dropout masks of the shared pass."""
+    progress: float = 1.0
+    """The share of the training's steps that came before this one."""
 
     def task_loss(self, logits: Tensor) -> Tensor:
         """Return the batch's cross-entropy, or its squared error, for these logits."""
@@ -77,6 +79,20 @@ class AttackRound:
     """Run the named attack on some examples with a seed, and return those it broke, as changed."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class Training:
+    """A defense is given this before training starts, and after each epoch."""
+
+    model: PreTrainedModel
+    tokenizer: PreTrainedTokenizerBase
+    guards: Sequence[Guard]
+    train: Sequence[Example]
+    """The training rows, as the guards that are not randomised rewrite them."""
+    validation: Sequence[Example]
+    """The validation rows, rewritten in the same way."""
+    batch_size: int
+
+
 class Defense(BaseModel):
     """A defense changes how a model is trained. A subclass's fields are its settings.
 
@@ -108,6 +124,14 @@ class Defense(BaseModel):
 
     def prepare_model(self, model: PreTrainedModel) -> None:
         """Change the model in place, once, before training starts or resumes."""
+
+    def for_training(self, training: Training) -> Self:
+        """Return this defense with what it works out from the rows, after `prepare_model`."""
+        return self
+
+    def after_epoch(self, training: Training) -> dict[str, float]:
+        """Return more validation scores. One named `selection` chooses the best epoch."""
+        return {}
 
     def rewrite_batch(
         self, inputs: Sequence[ModelInput], tokenizer: PreTrainedTokenizerBase

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from itertools import chain, islice, zip_longest
 
 from ta_defense.data.examples import Dataset, Example, ReadOptions
-from ta_defense.data.labels import spelling
+from ta_defense.data.label_matching import class_named
 from ta_defense.data.splits import evaluation_rows, shuffled
 from ta_defense.evaluation.other_rows import OtherRows, other_rows
 from ta_defense.evaluation.training_rows import TrainingRows
 from ta_defense.records.schema import SampleInfo
 from ta_defense.schemas.plan import Measurement
-from ta_defense.support.errors import InputError, unknown
+from ta_defense.support.errors import InputError
 from ta_defense.victims.spec import VictimSpec
 
 _ATTACKED_ROWS = 600
@@ -93,16 +93,7 @@ def _of_each_class_in_turn(rows: Sequence[Example]) -> list[Example]:
 def _attacked_class(plan: Measurement, dataset: Dataset) -> int | None:
     """Return the one class to attack, or None for all of them."""
     given = {"--flagged": plan.flagged, "--only-label": plan.only_label}
-    named = {_class_named(name, flag, dataset) for flag, name in given.items() if name is not None}
+    named = {class_named(name, flag, dataset) for flag, name in given.items() if name is not None}
     if len(named) > 1:
         raise InputError("--flagged and --only-label name different classes. Leave out one.")
     return named.pop() if named else None
-
-
-def _class_named(name: str, flag: str, dataset: Dataset) -> int:
-    if not dataset.labels:
-        raise InputError(f"{dataset.name} has scores, not classes. Leave out {flag}.")
-    for names in (dataset.labels, range(len(dataset.labels))):
-        if spelling(name) in (spellings := [*map(spelling, names)]):
-            return spellings.index(spelling(name))
-    raise unknown("label", str(name), dataset.labels)

@@ -3,6 +3,7 @@
 import hashlib
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,6 +21,7 @@ from ta_defense.training.checkpoints import CheckpointFile
 from ta_defense.training.lineage import Lineage, lineage_of
 from ta_defense.training.plan import Plan, Rows
 from ta_defense.training.saving import save_model, write_run_file
+from ta_defense.training.self_teaching import new_texts, self_labelled
 from ta_defense.training.starting_model import starting_model
 
 if TYPE_CHECKING:
@@ -35,7 +37,13 @@ def fit(plan: Plan, folder: Path, device: torch.device, checkpoint: Path, resume
     lineage = lineage_of(plan.pretrained, plan.vectors, plan.recipe.model, plan.data)
     seen = _seen_rows(plan, rows, lineage)
     model, tokenizer = starting_model(plan, rows.train)
+    plan = plan.flagging(labels_of(model))
     rows = rows.with_labels(labels_of(model), plan)
+    if unlabelled := new_texts(plan, rows):
+        say(f"The starting classifier labels {len(unlabelled):,} more texts.")
+        taught = self_labelled(unlabelled, Predictor(model, tokenizer, device=device))
+        rows = replace(rows, train=rows.train + taught, self_labelled=len(taught))
+        seen |= SeenRows.of(taught, [])
     truncated = count_truncated(tokenizer, [example.input for example in rows.train])
     _announce(plan, rows, lineage, device)
     if truncated:
@@ -68,7 +76,8 @@ def _identity_of(plan: Plan) -> str:
     elif plan.vectors:
         start = plan.vectors.name
     inputs = [plan.recipe.to_yaml(), start, plan.data.fingerprint(), sorted(plan.label_map.items())]
-    return hashlib.sha256(repr([FORMAT_VERSION, *inputs]).encode()).hexdigest()
+    options = [plan.flagged, plan.unlabelled]
+    return hashlib.sha256(repr([FORMAT_VERSION, *inputs, *options]).encode()).hexdigest()
 
 
 def _seen_rows(plan: Plan, rows: Rows, lineage: Lineage) -> SeenRows:

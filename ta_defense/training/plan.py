@@ -1,11 +1,14 @@
 """A plan holds the checked inputs of a training run, and the rows that it will use."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
-from ta_defense.data.examples import Dataset, Example
-from ta_defense.data.label_matching import relabelled
+from pydantic import BaseModel
+
+from ta_defense.data.examples import Dataset, Example, ModelInput
+from ta_defense.data.label_matching import match_labels, relabelled
 from ta_defense.data.splits import Partition, stratified
 from ta_defense.defenses.base import Defense
 from ta_defense.guards.base import Guard
@@ -30,6 +33,27 @@ class Plan:
     reading: dict[str, Any]
     label_map: dict[str, str]
     resources: str
+    flagged: int | None = None
+    """The data's class that an attacker would disguise."""
+    unlabelled: Sequence[ModelInput] = ()
+    """More texts to train on, which the starting classifier labels."""
+
+    def flagging(self, labels: tuple[str, ...]) -> Self:
+        """Give the flagged class, as the model's `labels` name it, to the parts that take one."""
+        if self.flagged is None:
+            return self
+        name = labels[match_labels(self.data.labels, labels, self.label_map)[self.flagged]]
+
+        def told(part: Any) -> Any:
+            return part.model_copy(update={"flagged": name}) if takes_flagged(part) else part
+
+        defenses = {key: told(defense) for key, defense in self.defenses.items()}
+        return replace(self, defenses=defenses, guards=tuple(map(told, self.guards)))
+
+
+def takes_flagged(part: BaseModel) -> bool:
+    """Say whether a defense or a guard has a setting for the flagged class."""
+    return "flagged" in type(part).model_fields
 
 
 @dataclass(frozen=True)
@@ -41,6 +65,8 @@ class Rows:
     test: list[Example]
     available: int
     """How many training rows there were before the recipe's `train_rows` took a sample."""
+    self_labelled: int = 0
+    """How many of the training rows have the starting classifier's answer for a label."""
 
     @classmethod
     def of(cls, plan: Plan) -> Self:
@@ -65,6 +91,6 @@ class Rows:
         notes = []
         if subset := data.subsets.get("train"):
             notes.append(f"trained on a subset of {data.name} ({subset})")
-        if len(self.train) < self.available:
-            notes.append(f"trained on {len(self.train):,} of {self.available:,} rows")
+        if (labelled := len(self.train) - self.self_labelled) < self.available:
+            notes.append(f"trained on {labelled:,} of {self.available:,} rows")
         return notes

@@ -59,6 +59,8 @@ def write_run_file(
     recipe, data, model = plan.recipe, plan.data, trainer.model_wrapper.model
     subset_notes = rows.subset_notes(data)
     notes = list(subset_notes)
+    if rows.self_labelled:
+        notes.append(f"also trained on {rows.self_labelled:,} texts that it labelled itself")
     if trainer.attacks_found_nothing:
         notes.append("its adversarial training found no example to train on")
     attacks = [defense.trains_against() for defense in trainer.defenses]

@@ -14,6 +14,7 @@ from ta_defense.guards.storage import store_guards, stored_guards
 from ta_defense.inference.predictor import Predictor
 from ta_defense.models.building import from_checkpoint, new_pair_model, new_word_model
 from ta_defense.models.interface import labels_of, token_limit
+from ta_defense.support.errors import InputError
 from ta_defense.support.progress import say
 from ta_defense.training.combining import combined_guards
 from ta_defense.training.plan import Plan
@@ -70,6 +71,11 @@ def _classifier(
     labels, has_label_map = plan.data.labels, bool(plan.label_map)
     model, tokenizer, kept_head = from_checkpoint(folder, labels, score_range, has_label_map)
     _drop_guards(model, plan)
+    if plan.unlabelled and not kept_head:
+        raise InputError(
+            f"{plan.recipe.model} has no trained head for these labels, so it cannot label the "
+            "texts of --unlabelled. Start from a trained classifier."
+        )
     if kept_head and labels and not has_label_map:
         rows = shuffled(stratified(examples, _ROWS_TO_CHECK_THE_ORDER, seed=0), 0)
         check_label_order(rows, labels, labels_of(model), Predictor(model, tokenizer).logits)

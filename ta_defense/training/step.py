@@ -42,6 +42,7 @@ def defended_loss(
     is_adversarial: Tensor,
     adversarial_weight: float,
     row_losses: Callable[[Tensor, Tensor], Tensor],
+    progress: float = 1.0,
 ) -> tuple[Tensor, Tensor]:
     """Return a batch's loss and its logits. `row_losses` takes logits and targets."""
     batch = encode(tokenizer, inputs, targets.device)
@@ -66,6 +67,7 @@ def defended_loss(
         inputs=inputs,
         weights=weights,
         same_dropout=same_dropout,
+        progress=progress,
     )
     loss = (weights * row_losses(logits, targets)).mean()
     for defense in sorted(defenses, key=lambda each: each.loss_order):

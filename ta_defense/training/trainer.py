@@ -13,10 +13,10 @@ from torch import Tensor
 from torch.utils.data import DataLoader
 from transformers import PreTrainedModel
 
-from ta_defense.data.examples import model_input
+from ta_defense.data.examples import Example, model_input, sides_of
 from ta_defense.defenses import check_together
-from ta_defense.defenses.base import Defense, makes_adversarial_examples
-from ta_defense.guards.base import Guard, GuardContext, fitted_guards
+from ta_defense.defenses.base import Defense, Training, makes_adversarial_examples
+from ta_defense.guards.base import Guard, GuardContext, fitted_guards, rewrite_inputs
 from ta_defense.guards.storage import checked_guards
 from ta_defense.inference.predictor import Predictor
 from ta_defense.models.interface import check_representable, family_of
@@ -119,6 +119,8 @@ class DefenseTrainer(textattack.Trainer):
         self._epochs = self.training_args.num_epochs
         self._epoch_losses: list[float] = []
         self._epoch_started = 0.0
+        self._epoch_steps = 1
+        self._training: Training | None = None
         self._checkpoints: CheckpointFile | None = None
         self._resumed: Checkpoint | None = None
         self._optimizer_and_scheduler: tuple[Any, Any] = (None, None)
@@ -140,6 +142,9 @@ class DefenseTrainer(textattack.Trainer):
         attach_guards(model, self.guards)
         for defense in self.defenses:
             defense.prepare_model(model)
+        if self.defenses:
+            self._training = training = self._shown_to_defenses()
+            self.defenses = [defense.for_training(training) for defense in self.defenses]
         with ExitStack() as stack:
             stack.enter_context(stock_loop_on(self.device, self.train_dataset))
             for name, value in combined_arguments(self.defenses, arguments).items():
@@ -192,11 +197,13 @@ class DefenseTrainer(textattack.Trainer):
             loader = DataLoader(
                 rows, batch_size, sampler=stock.sampler, collate_fn=stock.collate_fn
             )
+        self._epoch_steps = len(loader)
         return track(loader, len(loader), f"Epoch {epoch}/{self._epochs}")
 
     def training_step(self, model: Any, tokenizer: Any, batch: Any) -> tuple[Tensor, ...]:
         """Return a batch's loss under the defenses, its predictions and its targets."""
         inputs, targets, is_adversarial = batch
+        epochs_done = len(self.history) + len(self._epoch_losses) / self._epoch_steps
         precision = in_mixed_precision if self.mixed_precision else nullcontext
         with precision(self.model_wrapper.model):
             loss, logits = defended_loss(
@@ -208,6 +215,7 @@ class DefenseTrainer(textattack.Trainer):
                 is_adversarial=is_adversarial.to(self.device),
                 adversarial_weight=float(self.training_args.alpha),
                 row_losses=self._row_losses,
+                progress=epochs_done / self._epochs,
             )
         self._epoch_losses.append(loss.item())
         self._stop_unless_finite(self._epoch_losses[-1], "The loss")
@@ -218,6 +226,10 @@ class DefenseTrainer(textattack.Trainer):
         """Return the validation accuracy, or Pearson's r in regression."""
         if not self.eval_dataset:
             raise InputError("Give an eval_dataset to evaluate on.")
+        of_defenses: dict[str, float] = {}
+        if self._epoch_losses and self._training:  # This comes first, as it may change the model.
+            for defense in self.defenses:
+                of_defenses |= defense.after_epoch(self._training)
         rows = [self.eval_dataset[index] for index in range(len(self.eval_dataset))]
         wrapper = self.model_wrapper
         predictor = Predictor(wrapper.model, wrapper.tokenizer, guards=self.guards)
@@ -225,7 +237,7 @@ class DefenseTrainer(textattack.Trainer):
         self._stop_unless_finite(outputs, "The model's output")
         scores = score_outputs(outputs, [label for _, label in rows])
         if self._epoch_losses:
-            self._end_epoch(scores)
+            self._end_epoch(scores | of_defenses)
         return _main_score(scores)
 
     def _check_defenses(self, defenses: Sequence[Defense]) -> None:
@@ -238,6 +250,25 @@ class DefenseTrainer(textattack.Trainer):
                 name = type(defense).__name__
                 raise InputError(f"{name} brings its own attack. Set attack=None.")
         check_together(defenses, self.task_type)
+
+    def _shown_to_defenses(self) -> Training:
+        model, tokenizer = self.model_wrapper.model, self.model_wrapper.tokenizer
+        fixed_guards = [guard for guard in self.guards if not guard.randomised]
+
+        def examples(dataset: Any) -> list[Example]:
+            rows = [dataset[index] for index in range(len(dataset or ()))]
+            inputs = [model_input(list(texts.values())) for texts, _ in rows]
+            guarded = rewrite_inputs(fixed_guards, inputs, GuardContext(tokenizer))
+            return [Example(i, sides_of(each), rows[i][1]) for i, each in enumerate(guarded)]
+
+        return Training(
+            model=model,
+            tokenizer=tokenizer,
+            guards=self.guards,
+            train=examples(self.train_dataset),
+            validation=examples(self.eval_dataset),
+            batch_size=self.training_args.per_device_train_batch_size,
+        )
 
     def _start_history(self) -> None:
         self.history, self._best_score = [], -np.inf
@@ -319,5 +350,5 @@ class DefenseTrainer(textattack.Trainer):
 
 
 def _main_score(scores: dict[str, float]) -> float:
-    """Return the score that chooses the best epoch: accuracy, or Pearson's r in regression."""
-    return scores["accuracy"] if "accuracy" in scores else scores["pearson"]
+    """Return the score that chooses the best epoch: a defense's, accuracy, or Pearson's r."""
+    return next(scores[name] for name in ("selection", "accuracy", "pearson") if name in scores)

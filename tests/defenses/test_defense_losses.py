@@ -7,7 +7,7 @@ import torch
 from torch.nn.functional import cross_entropy, kl_div
 
 from ta_defense import Flooding, FreeLB, Harden, LabelSmoothing, Predictor, RanMask, Step
-from ta_defense.defenses import harden
+from ta_defense.defenses import noise
 from ta_defense.guards.base import GuardContext, rewrite_inputs
 from ta_defense.guards.ranmask import RandomMasking
 from ta_defense.models.interface import encode, represent, tapped_embeddings
@@ -85,7 +85,7 @@ def test_harden_mixes_the_loss_of_its_copies_and_adds_their_divergence(step):
 
 def test_harden_picks_the_stand_in_that_harms_most(step, monkeypatch):
     offered = {"lovely": ["superb", "terrible", "excellent"]}
-    monkeypatch.setattr(harden, "stand_ins", lambda word, *_: offered.get(word, []))
+    monkeypatch.setattr(noise, "stand_ins", lambda word, *_: offered.get(word, []))
     assert Harden().noisy_copies(step) == [*TEXTS[:2], "a terrible cast"]
 
 
