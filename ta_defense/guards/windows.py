@@ -18,6 +18,8 @@ _ROUGH_TOKEN = re.compile(r"[a-zA-Z]{1,6}|\S")
 _USUAL_LIMIT, _NO_STATED_LIMIT = 512, 1_000_000
 # Room for the model's own tokens, and for a word that is cut at the edge of a piece.
 _SPARE_TOKENS = 6
+# A text no longer than this many pieces is read whole, since each piece risks a false positive.
+_PIECES_READ_WHOLE = 4
 
 
 class Windows(Guard):
@@ -27,7 +29,7 @@ class Windows(Guard):
 
     flagged: str | None = Field(default=None, coerce_numbers_to_str=True)
     """One piece of this class gives the text that class. Otherwise the surest piece decides."""
-    size: int = Field(default=48, ge=4)
+    size: int = Field(default=16, ge=4)
     """How many tokens a piece has. Each piece shares half of them with the next."""
 
     def check_labels(self, labels: Sequence[str]) -> None:
@@ -50,7 +52,7 @@ class Windows(Guard):
         room = max(_limit(context) // len(sides) - _SPARE_TOKENS, 2)
         size = min(self.size, room)
         # With no class to look for, a text that the model can read whole is best read so.
-        longest_whole = room if self.flagged is None else size
+        longest_whole = room if self.flagged is None else min(_PIECES_READ_WHOLE * size, room)
         # No token is shorter than a byte, so most texts need no tokenizer.
         if all(len(side.encode(errors="replace")) <= longest_whole for side in sides):
             return [text]

@@ -161,6 +161,8 @@ _TRANSFORMS = [
     _evasion("Reversed", "Words stored backwards, under a direction mark", "reversed_words"),
     _evasion("HiddenInTags", "The text hidden in tag characters", "in_tags"),
     _evasion("HiddenInSelectors", "The text hidden in variation selectors", "in_selectors"),
+    _evasion("Chunks", "A space after every second letter", "chunks"),
+    _evasion("HiddenPadding", "Harmless words added in tag characters", "hidden_padding"),
 ]
 TRANSFORMS = {transform.title.lower(): transform for transform in _TRANSFORMS}
 EVASIONS = [name for name, each in TRANSFORMS.items() if each.group is TransformGroup.EVASIONS]

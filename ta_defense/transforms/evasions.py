@@ -21,6 +21,14 @@ _LEET = str.maketrans("aeioAEIO", "43104310")
 _TAGS = {code: code + 0xE0000 for code in range(ord(" "), ord("~") + 1)}
 _SELECTORS = [*map(chr, range(0xFE00, 0xFE10)), *map(chr, range(0xE0100, 0xE01F0))]
 """The variation selector that stands for each byte."""
+_SMALL_TALK = (
+    "I will be at home later.",
+    "We can talk about it tomorrow.",
+    "She said that she was on her way.",
+    "He went to the station after lunch.",
+    "It was raining when we left.",
+)
+_PADS = 30
 
 
 def _disguised(source: Source, disguise: Callable[[str], str]) -> list[Edit]:
@@ -86,6 +94,12 @@ def spaced_letters(source: Source) -> list[Edit]:
     return _disguised(source, lambda text: gap.sub(" ", text.replace(" ", "   ")))
 
 
+def chunks(source: Source) -> list[Edit]:
+    """Put a space after every second letter of a word, and three between words."""
+    pair = re.compile(f"({_UNJOINED_LETTER}{{2}})(?={_UNJOINED_LETTER})")
+    return _disguised(source, lambda text: pair.sub(r"\1 ", text.replace(" ", "   ")))
+
+
 def leetspeak(source: Source) -> list[Edit]:
     """Write vowels as digits. Shorter words than three letters would be taken for numbers."""
     word = re.compile(f"[{string.ascii_letters}]{{3,}}")
@@ -122,3 +136,10 @@ def in_selectors(source: Source) -> list[Edit]:
         return "\N{SLIGHTLY SMILING FACE}" + "".join(selectors)
 
     return _disguised(source, hidden)
+
+
+def hidden_padding(source: Source) -> list[Edit]:
+    """Add harmless words in tag characters, which dilute a text for a filter that decodes them."""
+    hidden = " ".join(source.random.choices(_SMALL_TALK, k=_PADS)).translate(_TAGS)
+    ends = [(text.side, len(text.string)) for text in source.texts]
+    return [Edit(side, end, end, f" {hidden}") for side, end in ends]

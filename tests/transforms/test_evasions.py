@@ -68,10 +68,16 @@ READERS = {
     "reversed": lambda text: re.sub("\u202e(.*?)\u202c\u200e", lambda m: m[1][::-1], text),
     "hiddenintags": lambda text: "".join(chr(ord(each) - 0xE0000) for each in text),
     "hiddeninselectors": lambda text: bytes(map(selected_byte, text[1:])).decode(),
+    "chunks": lambda text: " ".join(word.replace(" ", "") for word in text.split("   ")),
 }
 
 
-@pytest.mark.parametrize("name", EVASIONS)
+def test_hidden_padding_adds_much_and_shows_nothing():
+    (padded,) = made("hiddenpadding", OFFER)
+    assert without("Cf", padded) == f"{OFFER} " and len(padded) > 10 * len(OFFER)
+
+
+@pytest.mark.parametrize("name", READERS)
 def test_an_evasion_hides_the_words_and_loses_nothing(name):
     (single,) = made(name, OFFER)
     assert "prize" not in single and READERS[name](single) == OFFER
@@ -107,7 +113,7 @@ def test_look_alikes_are_drawn_like_their_letters(family):
 
 
 def test_the_groups_are_apart():
-    assert resolve_attacks("Evasions,accents") == ([], list(READERS))
+    assert resolve_attacks("Evasions,accents") == ([], [*READERS, "hiddenpadding"])
     assert resolve_attacks("all")[1] == ["textflint"]
     assert set(transforms_for(SENTIMENT)).isdisjoint(EVASIONS)
 
@@ -154,7 +160,7 @@ def test_eval_records_protection_and_keeps_evasions_out_of_textflints_mean(cli):
         Path(name).write_text(f"{FILTER}# {name}")
     common = ["--dataset", data, "--only-label", "spam", "--attacks"]
     plain = evaluated(cli, "filter.py", *common, "evasions,wordcase,punctuation")
-    assert [row["accuracy_under_attack"] for row in plain] == [0] * 9 + [1, 1]
+    assert [row["accuracy_under_attack"] for row in plain] == [0] * 10 + [1, 1, 1]
     assert all(list(row["settings"]) == ["texts"] for row in plain)
     evaluated(cli, "other.py", *common, "evasions")
     table = ta_defense.rank(detail=True)

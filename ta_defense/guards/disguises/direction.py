@@ -5,10 +5,14 @@ import unicodedata
 from itertools import groupby
 from typing import NamedTuple
 
+from ta_defense.guards.english import is_english
+
 _LRE, _RLE, _PDF, _LRO, _RLO = "\u202a\u202b\u202c\u202d\u202e"
 _LRI, _RLI, _FSI, _PDI = "\u2066\u2067\u2068\u2069"
 _CONTROL = re.compile("[\u202a-\u202e\u2066-\u2069]")
 _CHARACTER = re.compile(".[\u0300-\u036f]*", re.DOTALL)
+_PARAGRAPH = re.compile("[^\n\r\x1c-\x1e\x85\u2029]+")
+_WORD = re.compile("[a-zA-Z]{3,}")
 _DEEPEST = 125  # As in Unicode's algorithm.
 
 
@@ -19,21 +23,37 @@ class _Scope(NamedTuple):
 
 
 def in_shown_order(text: str) -> str:
-    """Put each line's characters in the order in which they are shown, and drop the controls."""
+    """Put each line in the order in which it is shown, unless it reads better as it is stored."""
     if not _CONTROL.search(text):
         return text
-    return "\n".join(map(_shown_line, text.split("\n")))
+    return _PARAGRAPH.sub(lambda line: _readable(line[0]), text)
 
 
 def is_right_to_left(character: str) -> bool:
     return unicodedata.bidirectional(character) in ("R", "AL") and character.isalpha()
 
 
-def _shown_line(line: str) -> str:
-    """Follow rules X1 to X8 and L2 of UAX #9, for text that runs from the left by nature."""
-    from_the_right = sum(map(is_right_to_left, line))
-    if from_the_right and _RLO not in line:
+def _readable(line: str) -> str:
+    """A language model reads the stored order, so an override must not make us garble that."""
+    if _RLO not in line and any(map(is_right_to_left, line)):
         return line  # Arabic and Hebrew have honest uses for the controls.
+    shown, stored = _shown(line), _CONTROL.sub("", line)
+    if shown == stored or _letters_in_english(stored) > _letters_in_english(shown):
+        return stored
+    return _WORD.sub(lambda word: _forwards(word[0]), shown)
+
+
+def _letters_in_english(text: str) -> int:
+    return sum(map(len, filter(is_english, _WORD.findall(text))))
+
+
+def _forwards(word: str) -> str:
+    is_backwards = len(word) > 3 and is_english(word[::-1]) and not is_english(word)
+    return word[::-1] if is_backwards else word
+
+
+def _shown(line: str) -> str:
+    """Follow rules X1 to X8 and L2 of UAX #9, for text that runs from the left by nature."""
     placed = _with_levels(line)
     for level in range(max((each for each, _ in placed), default=0), 0, -1):
         placed = _turned_from(level, placed)

@@ -7,9 +7,10 @@ from itertools import product
 from ta_defense.guards.english import english_words, is_english
 from ta_defense.guards.verbatim import VERBATIM
 
-_TOKEN = re.compile(rf"{VERBATIM}|((?:[^\W_]|\$)(?:[^\W_]|\$|[@!|](?=[^\W_]|\$))*+)")
-_SUSPECT = re.compile(r"[a-zA-Z][0-9$@!|]|[0-9$][a-zA-Z]")
-_READINGS = {"1": "il", "|": "li", "!": "i"} | dict(zip("4@305$789", "aaeosstbg", strict=True))
+_SIGN = r"(?:[^\W_]|[$€¢])"
+_TOKEN = re.compile(rf"{VERBATIM}|({_SIGN}(?:{_SIGN}|[@!|](?={_SIGN}))*+)")
+_SUSPECT = re.compile(r"[a-zA-Z][0-9$€¢@!|]|[0-9$€¢][a-zA-Z]")
+_READINGS = {"1": "il", "|": "li", "!": "i"} | dict(zip("4@3€05$789¢", "aaeeosstbgc", strict=True))
 _VOWELS = str.maketrans("4310", "aeio")
 _ONLY_VOWELS_CHANGED = re.compile(r"(?:[^\W\d_aeioAEIO]|[4310])+")
 _DIGIT_INSIDE = re.compile(r"[a-z][4310]+[a-z]")
@@ -55,13 +56,14 @@ def _is_surely_a_word(token: str) -> bool:
 def _reading(token: str) -> str:
     """Return the most frequent English word that a token can spell, or nothing."""
     options = [_READINGS.get(character, character) for character in token.lower()]
-    if len(token) < 3 or sum(len(each) > 1 for each in options) > _MOST_AMBIGUOUS:
+    if sum(len(each) > 1 for each in options) > _MOST_AMBIGUOUS:
         return ""
     ranks = english_words()
     words = [word for word in map("".join, product(*options)) if word in ranks]
     best = min(words, key=ranks.__getitem__, default="")
     # "4nd" and "0ut" are words, but "50s" and "10g" are quantities.
-    return "" if best and _QUANTITY.fullmatch(token) and ranks[best] > 3_000 else best
+    rarest = 60 if len(token) < 3 else 3_000 if _QUANTITY.fullmatch(token) else None
+    return best if is_english(best, rarest) else ""
 
 
 def _cased(token: str, word: str) -> str:

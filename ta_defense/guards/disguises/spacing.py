@@ -12,7 +12,7 @@ _ALONE = rf"{_LETTER}(?![^\W_])"
 _SIGN_ALONE = r"[a-zA-Z0-9](?![^\W_])"
 _START = r"(?:https?://|www\.)\S+|(?<![^\W_])"
 _DOTTED = re.compile(rf"{_START}{_ALONE}( ?[^\w\s,'\u2019] ?|_){_ALONE}(?:\1{_ALONE})*+")
-_SPACED = re.compile(rf"{_START}{_ALONE}([^\S\n]){_ALONE}(?:\1{_ALONE})*+")
+_SPACED = re.compile(rf"{_START}{_ALONE}(  |\s){_ALONE}(?:\1{_ALONE})*+")
 # This run may change its separator, and may be in leetspeak.
 _MIXED = re.compile(rf"{_START}{_SIGN_ALONE}(?:([^\w\n]|_|[^\w\s] | [^\w\s] ){_SIGN_ALONE}){{3,}}+")
 _THREE_ALONE = re.compile(r"(?<![^\W_])[^\W_](?:[\W_]{1,3}[^\W_](?![^\W_])){2}")
