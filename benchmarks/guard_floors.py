@@ -64,6 +64,9 @@ class Subject:
         each = [Unicode(), Spelling().fitted(self.train), Windows(flagged=self.flagged)]
         return {"none": [], **{guard.name: [guard] for guard in each}, "all three": each}
 
+    def rows_to_disguise(self) -> list[Example]:
+        return [row for row in self.rows if not self.flagged or row.label == self.flagged_class]
+
     @property
     def flagged_class(self) -> int:
         return self.model.labels.index(str(self.flagged))
@@ -132,9 +135,7 @@ def disguises() -> str:
     columns = []
     for name, count in {"sst2": 100, "sms_spam": None, "banking77": 1000}.items():
         one = subject(name)
-        rows = [row for row in one.rows if not one.flagged or row.label == one.flagged_class][
-            :count
-        ]
+        rows = one.rows_to_disguise()[:count]
         is_right = one.answers(texts_of(rows)) == labels_of(rows)
         rows = [row for row, right in zip(rows, is_right, strict=True) if right]
         task, column = TransformTask("texts"), []
@@ -158,9 +159,7 @@ def padding() -> str:
     lines = []
     for name, count in {"sms_spam": None, "sst2": 60}.items():
         one = subject(name)
-        rows = [row for row in one.rows if not one.flagged or row.label == one.flagged_class][
-            :count
-        ]
+        rows = one.rows_to_disguise()[:count]
         texts, labels = texts_of(rows), labels_of(rows)
         options = [[], *([Windows(flagged=one.flagged, size=size)] for size in ARGUMENTS.sizes)]
         for place, form in {"none": "{1}", "before": "{0} {1}", "around": "{0} {1} {0}"}.items():

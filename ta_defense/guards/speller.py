@@ -2,7 +2,7 @@
 
 import re
 from functools import lru_cache
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from ta_defense.guards.lexicon import LONGEST_WORD, Lexicon
 from ta_defense.guards.splitting import likeliest_words
@@ -100,8 +100,7 @@ class Speller:
             if known := [form for form in forms if form in self.lexicon]:
                 return min(known, key=self.lexicon.ranks.__getitem__)
         if near := self.lexicon.one_edit_from(typo):
-            # People mostly swap, double or undouble a letter, which keeps the set of letters.
-            return self._choice([word for word in near if set(word) == set(typo)] or near)
+            return self._choice([word for word in near if _is_a_usual_slip(typo, word)] or near)
         pieces = self._split(typo)
         if len(pieces) != 2 and len(typo) >= _SHORTEST_FOR_TWO_EDITS:
             return self._choice(self.lexicon.two_edits_from(typo)) or " ".join(pieces)
@@ -159,6 +158,13 @@ def _has_a_stray_digit(word: str) -> bool:
     """Tell "go0d" and "terribl3" from "mp3", "4th" and "RTX4090"."""
     is_inside = word[0].isalpha() and word[-1].isalpha()
     return sum(map(str.isalpha, word)) == len(word) - 1 and len(word) >= (4 if is_inside else 6)
+
+
+def _is_a_usual_slip(typo: str, word: str) -> bool:
+    """Say whether an edit swapped, doubled or undoubled a letter, as people's mostly do."""
+    if len(typo) == len(word):
+        return sorted(typo) == sorted(word)
+    return [letter for letter, _ in groupby(typo)] == [letter for letter, _ in groupby(word)]
 
 
 def _are_akin(first: str, second: str) -> bool:
