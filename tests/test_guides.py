@@ -6,12 +6,12 @@ import os
 import re
 import runpy
 import shlex
-import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from support import write_csv
 
 import ta_defense
 
@@ -81,14 +81,26 @@ def test_a_victim_from_outside_the_package_is_attacked(shell):
     assert attack["accuracy_under_attack"] < attack["clean_accuracy"]
 
 
-def test_a_users_model_is_hardened_compared_and_shipped(shell, runs, easy_file, monkeypatch):
-    shutil.copy(easy_file, "reviews.csv")
+def test_a_spam_filter_is_guarded_hardened_and_shipped(shell, monkeypatch, capsys):
+    openers = ["", "hello ", "today ", "please ", "now ", "so ", "and ", "well "]
+    phrases = {
+        "spam": ["claim your free prize", "free prize money", "claim free money", "your prize"],
+        "ham": ["see you at home", "we are late", "the film was good", "back at home"],
+    }
+    rows = [(o + text, label) for o in openers for label in phrases for text in phrases[label]]
+    write_csv(Path("messages.csv"), ["text", "label"], rows)
     Path("ship.py").write_text(*blocks("harden-your-model.md", "python"))
-    monkeypatch.setenv("MODEL", str(runs["bert"]))
+    monkeypatch.setenv("MODEL", "cnn")
     shell(blocks("harden-your-model.md", "sh"))
-    shipped = subprocess.check_output([sys.executable, "ship.py"], text=True)
-    assert "'label': 'good'" in shipped.splitlines()[-1]
-    assert {row["model"] for row in ranked("compared")} == {"bert", "plain", "hardened"}
+    runpy.run_path("ship.py")
+    plain = ta_defense.Predictor("runs/hardened").predict(["claim your free prize"])
+    assert capsys.readouterr().out.splitlines()[-1] == str(plain)
+    compared = {row["model"]: row for row in ranked("compared") if row["attack"] == "fullwidth"}
+    assert set(compared) == {"plain", "guarded", "hardened"}
+    for row in (compared["guarded"], compared["hardened"]):
+        assert row["accuracy_under_attack"] == row["clean_accuracy"]
+        assert row["false_positive_rate"] is not None
+    assert compared["guarded"]["accuracy_under_attack"] > 0
     assert "validation" in ranked("tuning")[0]["split"] and Path("page.html").is_file()
 
 
