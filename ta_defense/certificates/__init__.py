@@ -1,0 +1,1 @@
+"""A certificate proves that no change inside a threat alters a prediction."""
