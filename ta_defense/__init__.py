@@ -10,6 +10,7 @@ from typing import Any
 _HOMES = {
     "AdversarialTraining": "defenses.adversarial",
     "AttackRound": "defenses.base",
+    "Certificate": "guards.certified",
     "DPMWrapper": "wrappers.dpm",
     "Defense": "defenses.base",
     "DefenseTrainer": "training.trainer",

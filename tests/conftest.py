@@ -59,6 +59,7 @@ def common_vectors(easy_file, pair_file):
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("ta_defense.api.train.word_vectors", common)
+        patch.setattr("ta_defense.training.certifying.word_vectors", common)
         yield
 
 

@@ -1,6 +1,7 @@
 """`predict` gives labels and probabilities for new texts."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -9,6 +10,7 @@ from scipy.special import expit
 from ta_defense.data.decoding import decode
 from ta_defense.data.examples import ModelInput, ReadOptions
 from ta_defense.data.unlabelled import inputs_from_lines, read_inputs
+from ta_defense.guards.certified import certifier_of, single_texts
 from ta_defense.guards.windows import Windows
 from ta_defense.inference.predictor import Predictor, texts_per_input
 from ta_defense.models.interface import count_truncated, labels_of, token_limit
@@ -29,6 +31,7 @@ def predict(
 
     A multi-label model gives `labels` in place of `label`, and one of several scores `scores`. One
     output that the config does not explain gives its `score` and, by a sigmoid, its `probability`.
+    A certified run adds `certified` and `margin`, as `Predictor.certify` gives them.
 
     `inputs` is a list of texts or pairs, the path of a table or `.txt` file, or a stream of lines.
     """
@@ -77,4 +80,9 @@ def _answers(predictor: Predictor, texts: list[ModelInput]) -> list[dict[str, An
     rows = [dict(zip(names, row, strict=True)) for row in predictor.probabilities(texts).tolist()]
     if predictor.head == "multi-label":
         return [{"labels": [n for n in row if row[n] > 0.5], "probabilities": row} for row in rows]
-    return [{"label": max(row, key=row.__getitem__), "probabilities": row} for row in rows]
+    labels = [max(row, key=row.__getitem__) for row in rows]
+    answers: list[dict[str, Any]] = [{"label": label} for label in labels]
+    if guard := certifier_of(predictor.guards):
+        classes = [names.index(label) for label in labels]
+        answers = list(map(asdict, guard.certificates(single_texts(texts), classes, names)))
+    return [answer | {"probabilities": row} for answer, row in zip(answers, rows, strict=True)]

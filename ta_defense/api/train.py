@@ -186,6 +186,12 @@ def _check_trainable(recipe: Recipe, data: Dataset) -> None:
             f"The recipe {recipe.name} needs a Hugging Face encoder, not {recipe.model}. "
             "Try --model sentence-transformers/all-MiniLM-L6-v2."
         )
+    if "certified" in recipe.guards and (len(data.text_columns) > 1 or not data.labels):
+        kind = "pairs of texts" if data.labels else "regression"
+        raise InputError(
+            f"The recipe certified cannot certify {kind}, as in {data.name}. "
+            "Choose single texts with classes, or a recipe such as harden."
+        )
     if len(data.labels) == 1:
         raise InputError(
             f"Every row of {data.name} has the label {data.labels[0]!r}, and training needs two. "

@@ -33,7 +33,9 @@ def _neighbour_list(profile: str) -> WordList:
     from textattack.constraints.semantics import WordEmbeddingDistance
 
     attack = build_attack("textfooler", SimpleNamespace(model=None), profile)
-    parts = {type(each): each for each in attack.pre_transformation_constraints + attack.constraints}
+    parts = {
+        type(each): each for each in attack.pre_transformation_constraints + attack.constraints
+    }
     least = parts[WordEmbeddingDistance].min_cos_sim - _ROUNDING
     embedding, most = attack.transformation.embedding, attack.transformation.max_candidates
     vectors = np.asarray(embedding.embedding_matrix)

@@ -19,23 +19,22 @@ from ta_defense.certificates.words import words_of
 
 @dataclass(frozen=True)
 class Settings:
-    """These were tuned on the validation rows of MR and, for `any:K`, of IMDB."""
+    """These were tuned on the validation rows of MR, SST-2, IMDB and SMS spam."""
 
-    rewards: tuple[float, ...] = (1.5, 0.5, 0.15)
-    """What a certified row is worth against a wrong sum. Each gives one fit, from the last."""
-    first_steps: int = 150
-    later_steps: int = 60
+    reward: float = 1.5
+    """What a certified row is worth against a wrong sum."""
+    resignations: tuple[float, ...] = (0.25, 0)
+    """Each gives one fit. Above 0, it bounds the loss of a hopeless row, which is then given up."""
+    steps: int = 250
     learning_rate: float = 0.08
     word_decay: float = 0.15
     typo_decay: float = 0.05
     vector_decay: float = 0.05
     lead_weight: float = 0.5
     """The scale of a lead over a rival's sum, against that of the sum itself."""
-    resignation: float = 0.2
-    """This bounds the loss of a row that cannot be certified, so that the fit gives it up."""
     softness: tuple[float, float] = (0.2, 0.02)
     """The temperature of the minimum over a word's reach, at the first and the last step."""
-    free_cost: float = 1.5
+    free_cost: float = 0.6
     """Under `any:K`, scores are bounded so that the K words move a sum by this much at most."""
     most_rivals: int = 8
 
@@ -49,16 +48,16 @@ def fitted_sums(
     features: np.ndarray,
     settings: Settings | None = None,
 ) -> Iterator[WordSums]:
-    """Yield one fit for each reward. `features` has a row for each known word.
+    """Yield one fit for each resignation. `features` has a row for each known word.
 
     Nothing is drawn at random, and the network is never asked.
     """
     settings = settings or Settings()
     rows = _Rows(texts, labels, lexicon, changes)
     cap = settings.free_cost / (2 * changes.any_words) if changes.any_words else None
-    table = _ScoreTable(torch.from_numpy(features), lexicon, classes, cap)
-    for number, reward in enumerate(settings.rewards):
-        _descend(table, rows, reward, settings, is_first=number == 0)
+    for resignation in settings.resignations:
+        table = _ScoreTable(torch.from_numpy(features), lexicon, classes, cap)
+        _descend(table, rows, resignation, settings)
         scores, bias = ((each.detach() * UNIT).round().numpy() for each in (table(), table.bias))
         yield WordSums(lexicon, changes, scores, bias)
 
@@ -83,8 +82,9 @@ class _ScoreTable(nn.Module):
         return self.cap * scores.tanh() if self.cap else scores
 
     def penalty(self, settings: Settings) -> Tensor:
+        word_decay = settings.word_decay * (self.cap or 1)  # Bounded scores need less.
         return (
-            settings.word_decay * (self.of_words.square().sum() + self.of_unknown.square().sum())
+            word_decay * (self.of_words.square().sum() + self.of_unknown.square().sum())
             + settings.typo_decay * self.of_typos.square().sum()
             + settings.vector_decay * self.of_features.square().sum()
         )
@@ -127,29 +127,23 @@ class _Rows:
         """Each class counts alike, so that a rare one is certified too."""
 
 
-def _descend(
-    table: _ScoreTable, rows: _Rows, reward: float, settings: Settings, is_first: bool
-) -> None:
-    steps, rate = settings.first_steps, settings.learning_rate
-    softness = np.geomspace(*settings.softness, steps)
-    if not is_first:
-        steps, rate = settings.later_steps, rate / 2
-        softness = softness[-steps:]
+def _descend(table: _ScoreTable, rows: _Rows, resignation: float, settings: Settings) -> None:
+    steps, rate = settings.steps, settings.learning_rate
     others = [each for each in table.parameters() if each is not table.of_features]
     groups = [{"params": others}, {"params": [table.of_features], "lr": 3 * rate}]
     optimizer = torch.optim.Adam(groups, rate, betas=(0.9, 0.99))
     schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0.02, steps)
-    for step, temperature in enumerate(softness):
+    for step, temperature in enumerate(np.geomspace(*settings.softness, steps)):
         scores = table()
         sums = _SparseProduct.apply(rows.entries, scores) + table.bias
         wrong = softplus(sums).scatter(1, rows.labels[:, None], 0)
         columns = _own_and_rivals(wrong.detach(), rows.labels, settings.most_rivals)
         margins = _soft_margins(scores, table, rows, columns, temperature, settings)
-        if is_first and step < steps / 3:  # No row is given up before the fit has begun.
+        if not resignation or step < steps / 3:  # No row is given up before the fit has begun.
             uncertified = softplus(-margins)
         else:
-            uncertified = -(margins.sigmoid() + settings.resignation).log()
-        loss = (wrong.sum(1) + reward * rows.weights * uncertified).sum() + table.penalty(settings)
+            uncertified = -(margins.sigmoid() + resignation).log()
+        loss = wrong.sum() + settings.reward * rows.weights @ uncertified + table.penalty(settings)
         optimizer.zero_grad()
         (loss / len(sums)).backward()
         optimizer.step()

@@ -30,7 +30,7 @@ class Point:
 def curve_of(
     fit: int, sums: WordSums, texts: Sequence[str], labels: np.ndarray, network_logits: np.ndarray
 ) -> list[Point]:
-    """Return the trades from that where the network decides every row, to that where the sums do."""
+    """Return the trades from where the network decides every row, to where the sums do."""
     clean = sums.sums(texts)
     own, leads = sums.worst_sums(texts, labels.tolist())
     is_leading, was_right = leads.min(1) > 0, network_logits.argmax(1) == labels

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ta_defense.data.examples import Texts, model_input
 from ta_defense.evaluation.checks.attacked_rows import AttackedRow
+from ta_defense.evaluation.checks.certificate import false_certificate
 from ta_defense.evaluation.journal import read_log
 from ta_defense.records.schema import Record, Replay, write_record
 from ta_defense.speed.seeding import example_seed, seeded
@@ -31,11 +32,13 @@ def replay(done: Sequence[tuple[Record, Path]], load: Callable[[int], Victim]) -
         victim = load(index)
         broken: defaultdict[str, dict[int, str]] = defaultdict(dict)
         for row in _rows(path):
-            if row.audit is None or row.audit.verdict != "survived":
+            if row.audit is None or row.audit.verdict not in ("survived", "certified"):
                 continue
             with seeded(example_seed(record.sample.seed, row.attack, row.example.id)):
                 for source, texts in found[row.attack, row.example.texts]:
                     if source in others and _fools(victim, row, texts):
+                        if row.audit.verdict == "certified":
+                            raise false_certificate(row.attack, row.example, texts)
                         broken[row.attack][row.example.id] = others[source]
                         break
         for result in record.attacks:

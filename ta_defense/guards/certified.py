@@ -39,7 +39,6 @@ class Certified(Guard):
 
     name: ClassVar[str] = "certified"
     learned: ClassVar[frozenset[str]] = frozenset({"tables"})
-    outermost: ClassVar[bool] = True
 
     threat: str = "typos"
     """What to certify against: `typos`, `synonyms`, `neighbours` or `any:K`, joined by `+`."""

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import Any, TypeVar
 
 from ta_defense.guards.base import Guard
+from ta_defense.guards.certified import Certified
 from ta_defense.guards.plugins import PLUGINS_VARIABLE, full_name, import_plugins
 from ta_defense.guards.ranmask import RandomMasking
 from ta_defense.guards.spelling import Spelling
@@ -15,7 +16,7 @@ from ta_defense.guards.windows import Windows
 from ta_defense.support.errors import InputError, unknown
 from ta_defense.support.settings import with_settings
 
-_KINDS: list[type[Guard]] = [RandomMasking, Spelling, Unicode, Windows]
+_KINDS: list[type[Guard]] = [Certified, RandomMasking, Spelling, Unicode, Windows]
 BUILT_IN = {kind.name: kind for kind in _KINDS}
 WORKING_ORDER = (Unicode.name, Spelling.name, Windows.name)
 """Each of these guards needs the text as the earlier ones leave it."""

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 
 from ta_defense.guards.base import Guard
+from ta_defense.guards.certified import Certified
 from ta_defense.guards.registry import FORMAT_1_KEYS, WORKING_ORDER, build_guard, check_named
 from ta_defense.support.errors import InputError, invalid
 
@@ -97,4 +98,6 @@ def checked_guards(guards: Sequence[Guard]) -> tuple[Guard, ...]:
 def _in_working_order(guards: Sequence[Guard]) -> tuple[Guard, ...]:
     """Sort the guards that work in only one order among their own places. The others stay."""
     ordered = (guard for name in WORKING_ORDER for guard in guards if guard.name == name)
-    return tuple(next(ordered) if guard.name in WORKING_ORDER else guard for guard in guards)
+    placed = [next(ordered) if guard.name in WORKING_ORDER else guard for guard in guards]
+    # A certificate is about the raw text and the final logits, so nothing may stand before it.
+    return tuple(sorted(placed, key=lambda guard: guard.name != Certified.name))

@@ -13,6 +13,7 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from ta_defense.data.examples import ModelInput
 from ta_defense.guards.base import Guard, GuardContext, guarded, guarded_mean, rewrite_inputs
+from ta_defense.guards.certified import Certificate, certifier_of, single_texts
 from ta_defense.guards.storage import StoredGuard, checked_guards, resolve_guards, stored_guards
 from ta_defense.inference.locating import locate_model
 from ta_defense.models.heads import Head, head_of, split_sigmoid
@@ -127,6 +128,25 @@ class Predictor:
         if self.head == "multi-score":
             return logits.tolist()
         return [labels[i] for i in logits.argmax(1)] if labels else logits[:, 0].tolist()
+
+    def certify(self, texts: Sequence[str]) -> list[Certificate]:
+        """Return each text's `label`, whether that is `certified`, and its `margin`.
+
+        A certified label holds under every change inside the threat that the run was trained for.
+        """
+        _check_is_list(texts)
+        guard, texts = certifier_of(self.guards), list(single_texts(texts))
+        if guard is None:
+            raise InputError(
+                "This model has no certificate. Give it one: "
+                "ta-defense train --recipe certified --model MODEL --dataset DATA"
+            )
+        sums = guard.word_sums.sums(texts)
+        classes = sums.argmax(1)
+        # A sum above 0 decides, whatever the network says, so it is not asked about those texts.
+        left = np.flatnonzero(sums.max(1) <= 0)
+        classes[left] = self.logits([texts[row] for row in left]).argmax(1)
+        return guard.certificates(texts, classes.tolist(), self.labels)
 
     def network_logits(self, inputs: Sequence[ModelInput]) -> np.ndarray:
         """Return the network's own float32 outputs (inputs, classes), with no guard."""

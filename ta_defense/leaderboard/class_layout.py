@@ -4,7 +4,7 @@ import numpy as np
 
 from ta_defense.leaderboard.boards import Board
 from ta_defense.leaderboard.layout import Layout, Row, columns_of, percent, scores_of, span
-from ta_defense.leaderboard.standings import Cell, Figure, Standing
+from ta_defense.leaderboard.standings import Cell, Figure, Standing, mean_of
 from ta_defense.records.summaries import tried
 
 
@@ -27,6 +27,9 @@ def lay_out_classes(board: Board, standings: list[Standing]) -> Layout | None:
             rates = [percent(figure.rate if figure else None) for figure in figures]
             intervals = [span(figure.interval) if figure else "" for figure in figures]
             rows += [Row(["", name, *rates]), Row.detail("95% interval", intervals)]
+            floors = [_certified(cell, label) for cell in cells]
+            if any(floors):
+                rows.append(Row.detail("certified floor", ["", *floors]))
         blocks.append(rows)
     if not blocks:
         return None
@@ -37,6 +40,13 @@ def lay_out_classes(board: Board, standings: list[Standing]) -> Layout | None:
 def _clean(cell: Cell, label: str) -> Figure | None:
     found = [each["classes"][label] for each in cell.summaries if label in each["classes"]]
     return Figure.of([each["clean_accuracy"] for each in found], found[0]["n"]) if found else None
+
+
+def _certified(cell: Cell | None, label: str) -> str:
+    if cell is None or cell.certified is None:
+        return ""
+    found = [each["classes"][label] for each in cell.summaries if label in each["classes"]]
+    return percent(mean_of(found, "certified_accuracy"))
 
 
 def _attacked(board: Board, standing: Standing, attack: str, label: str) -> Figure | None:

@@ -100,6 +100,7 @@ def _flat(row: dict[str, Any]) -> dict[str, Any]:
         | {"group_weak_class_survives_all": every.get("weak_class", {}).get("rate")}
         | {key: row[key] for key in ("score", "band", "ties_with_first", "audit_version")}
         | {"stopped_by": row["stopped_by"], "audits_cut_short": audit.get("cut_short")}
+        | _with_intervals(row, ("certified_accuracy",))
     )
 
 

@@ -147,6 +147,10 @@ def _replayed(cell: Cell) -> Figure | None:
     return Figure.of(rates, tried_rows(cell.summaries[0])) if rates and None not in rates else None
 
 
+def _certified_in_all_classes(cell: Cell) -> Figure | None:
+    return cell.certified.figure if cell.certified and cell.has_several_classes else None
+
+
 def _gain(cell: Cell) -> str | None:
     if cell.comparison is None:
         return None
@@ -191,10 +195,12 @@ def _block(
             rows.append(Row.detail("95% interval", intervals, depth=2))
 
     add("95% interval", lambda cell: span(cell.ranked.interval))
+    add_figure("certified floor", lambda cell: cell.certified and cell.certified.ranked)
     add("spread of seeds", _spread)
     if compared := [cell.comparison for cell in cells if cell and cell.comparison]:
         add(f"against {compared[0].baseline}", _gain)
     add_figure("all classes", lambda cell: cell.figure if cell.has_several_classes else None)
+    add_figure("certified, all classes", _certified_in_all_classes)
     add_figure("before the audit", lambda cell: cell.unaudited)
     add("audit's chief stage", lambda cell: cell.flagged_stage)
     add_figure("after replay", _replayed)

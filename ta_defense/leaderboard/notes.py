@@ -23,6 +23,10 @@ _WEAK_CLASS_NOTES = (
     "The weak class is the rows outside the class that holds up best under an attack.",
     'Clean, transforms and the lines from "all classes" down count every class.',
 )
+_CERTIFIED_NOTE = (
+    "The certified floor provably survives the attack. The figure above it is a ceiling, which a "
+    "better search may lower."
+)
 _SIDES = {"first": "the first text", "second": "the second text", "both": "both texts"}
 _MOST_NAMED = 4
 """The most transforms that a note lists by name."""
@@ -45,6 +49,8 @@ def board_notes(board: Board, standings: list[Standing]) -> list[str]:
         notes += _WEAK_CLASS_NOTES
     if any(each.substitute for each in results) or any(each.substitute for each in transforms):
         notes.append(SUBSTITUTE_NOTE)
+    if any(cell.certified for cell in cells):
+        notes.append(_CERTIFIED_NOTE)
     if stages := sorted({cell.flagged_stage for cell in cells if cell.flagged_stage}):
         scope = ", over all classes" if any_weak_class(standings) else ""
         notes.append(f"! Well below its figure before the audit{scope}.")

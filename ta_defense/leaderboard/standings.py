@@ -19,6 +19,7 @@ from ta_defense.records.statistics import LEVEL, Interval, mean_of_rates, wilson
 from ta_defense.records.summaries import (
     Summary,
     audits_cut_short,
+    certified,
     correct,
     has_several_classes,
     rows_with,
@@ -92,6 +93,8 @@ class Cell:
     """Whether each sampled row counts towards `figure`, with shape (seeds, rows)."""
     unaudited: Figure | None = None
     """The figure before the audit, or None if there was no audit."""
+    certified: "Cell | None" = None
+    """The same for the rows that provably survive, if a certificate covers the attacks."""
     summaries: list[Summary] = field(default_factory=list)
     comparison: Comparison | None = None
     weak_class: WeakClass | None = None
@@ -264,6 +267,7 @@ def _cells(
             _figure(plain[:, rows]) if any(audits) else None,
             weak_class=WeakClass.of(audited, rows, board.sample.classes),
             has_several_classes=has_several_classes(board.sample.classes, rows),
+            certified=_certified(board, faced, names, rows),
             lacks_audit=not all(audits),
             has_cut_audit=any(audits_cut_short(e.results[name]) for e in faced for name in names),
         )
@@ -287,6 +291,19 @@ def _cells(
     if transforms and (transformed := [e for e in entries if transforms[0] in e.transforms]):
         cells[TEXTFLINT] = Cell(_mean_over_transforms(transformed, transforms))
     return cells
+
+
+def _certified(board: Board, faced: list[Entry], names: list[str], rows: np.ndarray) -> Cell | None:
+    results = [[entry.results[name] for entry in faced] for name in names]
+    if not all(result.certified for of_attack in results for result in of_attack):
+        return None
+    proved = np.all([[certified(r) | ~tried(r) for r in of_attack] for of_attack in results], 0)
+    return Cell(
+        _figure(proved[:, rows]),
+        proved[:, rows],
+        weak_class=WeakClass.of(proved, rows, board.sample.classes),
+        has_several_classes=has_several_classes(board.sample.classes, rows),
+    )
 
 
 def _with_fewest_errors(entry: Entry) -> AttackResult:

@@ -52,8 +52,8 @@ class Audit(_Stored):
     """Which audit made the figure. Those of different audits are never ranked together."""
     settings: dict[str, int]
     seconds: float
-    verdicts: str = Field(pattern="^[-SECmtlrb]*$")
-    """A letter for each row: not audited, survived, an error, cut short, or one of `STAGES`."""
+    verdicts: str = Field(pattern="^[-SPECmtlrb]*$")
+    """Each row is not audited, survived, proved, an error, cut short, or one of `STAGES`."""
     queries: list[int]
     stage_queries: dict[str, int] = {}
     """The queries of each stage that ran, over all rows. Audit 1 did not count them."""
@@ -79,6 +79,8 @@ class AttackResult(_Stored):
     audit: Audit | None = None
     untried: str | None = Field(default=None, pattern="^[-U]*$")
     """`U` marks each row for which the attack proposes no change. Format 4 does not know them."""
+    certified: str | None = Field(default=None, pattern="^[-P]*$")
+    """`P` marks each row that provably survives. It is None if no certificate covers the attack."""
 
 
 class TransformGroup(StrEnum):
@@ -245,6 +247,7 @@ class Record(_Stored):
         for result in self.attacks:
             lists += [result.verdicts, result.queries, result.words_changed]
             lists += [] if result.untried is None else [result.untried]
+            lists += [] if result.certified is None else [result.certified]
             lists += [result.audit.verdicts, result.audit.queries] if result.audit else []
         transformed = len(self.transformed.ids) if self.transformed else 0
         letters = [result.outcomes for result in self.transforms if not sample.is_challenge]

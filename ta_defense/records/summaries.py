@@ -34,7 +34,7 @@ def survivors(result: AttackResult, audited: bool = True) -> np.ndarray:
     plain = rows_with(result.verdicts, "SC")
     if not audited or not result.audit:
         return plain
-    return plain & (rows_with(result.audit.verdicts, "SC") | ~tried(result))
+    return plain & (rows_with(result.audit.verdicts, "SPC") | ~tried(result))
 
 
 def audits_cut_short(result: AttackResult) -> int:
@@ -45,6 +45,11 @@ def audits_cut_short(result: AttackResult) -> int:
 def tried(result: AttackResult) -> np.ndarray:
     """Mark each row for which the attack proposes a change. The others show no robustness."""
     return rows_with(result.untried or "-" * len(result.verdicts), "-")
+
+
+def certified(result: AttackResult) -> np.ndarray:
+    """Mark each tried row that provably survives the attack."""
+    return rows_with(result.certified or "-" * len(result.verdicts), "P") & tried(result)
 
 
 def tried_rows(figures: Summary) -> int:
@@ -150,11 +155,12 @@ def _attack_figures(record: Record, result: AttackResult) -> Summary:
     audited, tried_count = survivors(result) & was_tried, int(was_tried.sum())
     broken, kept = verdicts.count("B"), int(audited.sum())
     attacked = broken + int(plain.sum())
-    replay = audit.replay if audit else None
+    replay, proved = audit.replay if audit else None, int(certified(result).sum())
     counts: Counts = {
         "clean_accuracy": (int(right.sum()), rows) if record.sample.task != "regression" else None,
         "accuracy_under_attack": (attacked - broken, rows),
         "audited_accuracy": (kept, tried_count) if audit else None,
+        "certified_accuracy": (proved, tried_count) if result.certified else None,
         "replayed_accuracy": (kept - len(replay.broken), tried_count) if replay else None,
         "attack_success_rate": (broken, attacked),
     }
@@ -177,14 +183,17 @@ def _class_figures(record: Record, result: AttackResult) -> dict[str, Summary]:
     if not len(classes):
         return {}
     marks = correct(result), survivors(result, False), survivors(result) & was_tried, was_tried
-    tallies = [np.bincount(classes, each).astype(int).tolist() for each in marks]
+    tallies = [
+        np.bincount(classes, each).astype(int).tolist() for each in (*marks, certified(result))
+    ]
     by_class = zip(record.sample.labels, np.bincount(classes).tolist(), *tallies, strict=False)
     figures = {}
-    for label, rows, right, plain, audited, tried_count in by_class:
+    for label, rows, right, plain, audited, tried_count, proved in by_class:
         counts: Counts = {
             "clean_accuracy": (right, rows),
             "accuracy_under_attack": (plain, rows),
             "audited_accuracy": (audited, tried_count) if result.audit else None,
+            "certified_accuracy": (proved, tried_count) if result.certified else None,
         }
         untried = None if result.untried is None else rows - tried_count
         if rows:
@@ -224,6 +233,7 @@ def _transform_figures(record: Record, result: TransformResult) -> Summary:
             "clean_accuracy": (right_before, changed) if has_before else None,
             "accuracy_under_attack": (count["H"] + count["F"] + count["h"], changed),
             "audited_accuracy": None,
+            "certified_accuracy": None,
             "attack_success_rate": (count["B"], right_before),
         }
     )

@@ -11,18 +11,21 @@ import torch
 
 from ta_defense.data.seen_rows import SeenRows
 from ta_defense.data.splits import is_published
+from ta_defense.guards.certified import certifier_of
 from ta_defense.inference.predictor import Predictor
 from ta_defense.inference.run_folder import FORMAT_VERSION, substitute_vectors_note
 from ta_defense.models.interface import count_truncated, labels_of, token_limit
 from ta_defense.records.metrics import describe, score_outputs
 from ta_defense.support.patching import collector_paused
 from ta_defense.support.progress import say
+from ta_defense.training.certifying import certify, network_plan, report_test
 from ta_defense.training.checkpoints import CheckpointFile
+from ta_defense.training.combining import attach_guards
 from ta_defense.training.lineage import Lineage, lineage_of
 from ta_defense.training.plan import Plan, Rows
 from ta_defense.training.saving import save_model, write_run_file
 from ta_defense.training.self_teaching import new_texts, self_labelled
-from ta_defense.training.starting_model import starting_model
+from ta_defense.training.starting_model import starting_model, trained_classifier
 
 if TYPE_CHECKING:
     from ta_defense.training.trainer import DefenseTrainer
@@ -36,7 +39,9 @@ def fit(plan: Plan, folder: Path, device: torch.device, checkpoint: Path, resume
     rows = Rows.of(plan)
     lineage = lineage_of(plan.pretrained, plan.vectors, plan.recipe.model, plan.data)
     seen = _seen_rows(plan, rows, lineage)
-    model, tokenizer = starting_model(plan, rows.train)
+    is_certified = bool(certifier_of(plan.guards))
+    kept = trained_classifier(plan, rows.train) if is_certified and not plan.defenses else None
+    model, tokenizer = kept or starting_model(network_plan(plan), rows.train)
     plan = plan.flagging(labels_of(model))
     rows = rows.with_labels(labels_of(model), plan)
     if unlabelled := new_texts(plan, rows):
@@ -50,19 +55,27 @@ def fit(plan: Plan, folder: Path, device: torch.device, checkpoint: Path, resume
         say(f"{truncated:,} train rows are cut to {token_limit(tokenizer)} tokens.")
 
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
-        trainer = _trainer(plan, Predictor(model, tokenizer), rows, device, scratch)
+        trainer = _trainer(network_plan(plan), Predictor(model, tokenizer), rows, device, scratch)
         trainer.keep_checkpoints(checkpoints, resumed)
         if resumed:
             say(f"Going on after epoch {len(resumed.history)}")
         del resumed  # It is four times the model's size.
         started = time.perf_counter()
-        trainer.train()
+        if kept:
+            say("The classifier is already trained, and is kept as it is.")
+            attach_guards(model.to(device), trainer.guards)
+        else:
+            trainer.train()
+        if is_certified:
+            certify(plan, rows, Predictor(model, tokenizer), folder)
         seconds = earlier_seconds + time.perf_counter() - started
     save_model(folder, plan, trainer, seen)
 
-    test = _test_scores(plan, rows, seen, Predictor(model, tokenizer))
+    test = _test_scores(plan, rows, seen, Predictor(model, tokenizer), folder)
     scored = f"test {describe(test)}" if test else "it has seen every test row in training"
-    say(f"Kept epoch {trainer.best_epoch}: {scored}")
+    say(
+        f"With the sums: {scored}" if is_certified else f"Kept epoch {trainer.best_epoch}: {scored}"
+    )
     write_run_file(
         folder, plan, rows, lineage, trainer, test=test, truncated=truncated, seconds=seconds
     )
@@ -112,13 +125,17 @@ def _announce(plan: Plan, rows: Rows, lineage: Lineage, device: torch.device) ->
         say(f"Left out {copies:,} train rows whose texts or originals are in test or validation.")
 
 
-def _test_scores(plan: Plan, rows: Rows, seen: SeenRows, predictor: Predictor) -> dict[str, float]:
+def _test_scores(
+    plan: Plan, rows: Rows, seen: SeenRows, predictor: Predictor, folder: Path
+) -> dict[str, float]:
     """Score the model on the test rows, less any that an earlier run was trained on."""
     split = plan.partition.borrowed.get("test", plan.partition.train)
     unseen = seen.unseen(plan.data, split, rows.test)
     if not unseen:
         return {}
     outputs = predictor.logits([example.input for example in unseen])
+    if certifier_of(plan.guards):
+        report_test(predictor, unseen, outputs.argmax(1).tolist(), folder)
     return score_outputs(outputs, [example.label for example in unseen])
 
 

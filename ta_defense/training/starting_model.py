@@ -11,7 +11,7 @@ from ta_defense.data.label_order import check_label_order
 from ta_defense.data.splits import shuffled, stratified
 from ta_defense.guards.base import Guard, GuardContext, fitted_guards, rewrite_inputs
 from ta_defense.guards.storage import store_guards, stored_guards
-from ta_defense.inference.predictor import Predictor
+from ta_defense.inference.predictor import Predictor, check_arity
 from ta_defense.models.building import from_checkpoint, new_pair_model, new_word_model
 from ta_defense.models.interface import labels_of, token_limit
 from ta_defense.support.errors import InputError
@@ -41,6 +41,21 @@ def starting_model(plan: Plan, examples: list[Example]) -> ModelAndTokenizer:
     model.config.texts_per_input = len(plan.data.text_columns)
     if score_range:
         model.config.score_range = score_range
+    return model, tokenizer
+
+
+def trained_classifier(plan: Plan, examples: list[Example]) -> ModelAndTokenizer | None:
+    """Return the plan's model with its guards, if it is already a classifier of these classes."""
+    if plan.pretrained is None:
+        return None
+    labels, has_label_map = plan.data.labels, bool(plan.label_map)
+    model, tokenizer, kept_head = from_checkpoint(plan.pretrained, labels, None, has_label_map)
+    if not kept_head:
+        return None
+    store_guards(model.config, [g for g in stored_guards(model.config) if g.name != "certified"])
+    _check_label_order(plan, model, tokenizer, examples)
+    check_arity(model, [examples[0].input])
+    model.config.texts_per_input = 1
     return model, tokenizer
 
 
@@ -76,10 +91,17 @@ def _classifier(
             f"{plan.recipe.model} has no trained head for these labels, so it cannot label the "
             "texts of --unlabelled. Start from a trained classifier."
         )
-    if kept_head and labels and not has_label_map:
+    if kept_head:
+        _check_label_order(plan, model, tokenizer, examples)
+    return model, tokenizer
+
+
+def _check_label_order(
+    plan: Plan, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, examples: list[Example]
+) -> None:
+    if (labels := plan.data.labels) and not plan.label_map:
         rows = shuffled(stratified(examples, _ROWS_TO_CHECK_THE_ORDER, seed=0), 0)
         check_label_order(rows, labels, labels_of(model), Predictor(model, tokenizer).logits)
-    return model, tokenizer
 
 
 def _drop_guards(model: PreTrainedModel, plan: Plan) -> None:

@@ -15,6 +15,7 @@ from ta_defense.victims.decisions import Decision, HighestScore
 from ta_defense.victims.outputs import Outputs, as_logits, as_rows
 
 if TYPE_CHECKING:
+    from ta_defense.certificates.word_sums import WordSums
     from ta_defense.wrappers.classifier import ClassifierWrapper
 
 SEARCH_DRAWS = 8
@@ -64,6 +65,8 @@ class Victim(ABC):
     tokenizer: Any = None
     differentiable: "ClassifierWrapper | None" = None
     """A wrapper that gives the victim's gradients, where it has them."""
+    word_sums: "WordSums | None" = None
+    """The sums that bound a certified victim's logits."""
 
     @abstractmethod
     def scores(self, texts: Sequence[ModelInput]) -> Any:

@@ -11,6 +11,7 @@ import torch
 from torch.nn.functional import normalize
 
 from ta_defense.data.examples import ModelInput
+from ta_defense.guards.certified import certifier_of, single_texts
 from ta_defense.guards.registry import WORKING_ORDER, is_built_in
 from ta_defense.guards.windows import Windows
 from ta_defense.inference.reduced import ReducedPredictor, quickest_precision
@@ -39,13 +40,16 @@ class NetworkVictim(Victim):
         self.labels = self.exact.labels
         self.model, self.tokenizer = self.exact.model, self.exact.tokenizer
         self.differentiable = ClassifierWrapper(self.exact)
+        certifier = certifier_of(self.exact.guards)
+        self.word_sums = certifier.word_sums if certifier else None
         self.traits = Traits(
             Outputs.LOGITS,
             randomised=any(guard.randomised for guard in self.exact.guards),
             batchable=True,
             transparent=all(map(is_built_in, self.exact.guards)),
             # `windows` reads on. The others shorten a text, and so draw its later words into view.
-            reads_all=any(guard.name in WORKING_ORDER for guard in self.exact.guards),
+            reads_all=bool(certifier)
+            or any(guard.name in WORKING_ORDER for guard in self.exact.guards),
         )
         if not self.labels:
             self.decision = ScoreShift()
@@ -81,6 +85,12 @@ class NetworkVictim(Victim):
     def input_keys(self, texts: Sequence[ModelInput]) -> Sequence[Hashable]:
         if not texts or not self.traits.transparent:
             return texts
+        keys = self._network_keys(texts)
+        if self.word_sums is None:
+            return keys
+        return list(zip(keys, map(bytes, self.word_sums.sums(single_texts(texts))), strict=True))
+
+    def _network_keys(self, texts: Sequence[ModelInput]) -> Sequence[Hashable]:
         *earlier, last = self.exact.guards or [None]
         if not isinstance(last, Windows):
             is_cut_up = any(isinstance(guard, Windows) for guard in earlier)

@@ -13,6 +13,7 @@ from ta_defense.data.examples import Example, ModelInput
 from ta_defense.evaluation.checks.attack_steps import AttackStep, AuditStep, final_outputs
 from ta_defense.evaluation.checks.attacked_rows import AttackedRow, RowAudit
 from ta_defense.evaluation.checks.base import Check, Findings
+from ta_defense.evaluation.checks.certificate import certified_examples, false_certificate
 from ta_defense.evaluation.jobs import DatasetJob
 from ta_defense.evaluation.rounds import FIRST_ROUND
 from ta_defense.evaluation.runner import Runner, Task
@@ -36,6 +37,7 @@ class AttackCheck(Check):
         self._settings = setup.settings(job.victim.decision)
         self._title = f"{attack_title(setup.name)} on {job.model.name}"
         self._attack_step = AttackStep(setup, job.sample.seed)
+        self._certified = certified_examples(job.victim, setup, job.examples)
         self._rows: Rows = {}
         self.size = len(job.examples)
 
@@ -87,7 +89,7 @@ class AttackCheck(Check):
         plain = _holding(attacked, lambda row: row.survived_a_try)
         line = f"{attack_title(self._setup.name)}: {plain} hold"
         if self._audit and len(finished) >= fewest:
-            line += f", and after the audit {_holding(finished, lambda r: r.audit_letter == 'S')}"
+            line += f", and after the audit {_holding(finished, lambda r: r.audit_letter in 'SP')}"
         return line
 
     def report(self, rows: int, findings: Findings) -> None:
@@ -104,8 +106,16 @@ class AttackCheck(Check):
             audits = {row.example: row.audit for row in first if row.audit}
             seconds = sum(audit.seconds for audit in audits.values())
             _report(f"Auditing {self._title}", audits, seconds)
+            if proved := sum(audit.verdict == "certified" for audit in audits.values()):
+                say(f"  {proved:,} of them are certified, and needed no search.")
 
     def _take(self, row: AttackedRow) -> None:
+        if row.example in (self._certified or ()):
+            for result in (row.outcome, row.audit):
+                if result and result.verdict in ("broken", "misclassified"):
+                    raise false_certificate(self._setup.name, row.example, result.perturbed)
+            if self._audit and row.survived_a_try:
+                row = replace(row, audit=RowAudit.certified())
         self._rows[row.example] = row
 
     def _awaits_audit(self, row: AttackedRow) -> bool:
@@ -153,6 +163,15 @@ class AttackCheck(Check):
             words_changed=[outcome.words_changed for outcome in outcomes],
             audit=_audit_of(rows) if self._audit else None,
             untried="".join("U" if outcome.untried else "-" for outcome in outcomes),
+            certified=self._certified_letters(rows),
+        )
+
+    def _certified_letters(self, rows: Sequence[AttackedRow]) -> str | None:
+        if self._certified is None:
+            return None
+        # A row on which the attack raised an error counts in no figure, so not in this one.
+        return "".join(
+            "P" if row.example in self._certified and row.survived_a_try else "-" for row in rows
         )
 
 
@@ -167,7 +186,7 @@ def _holding(rows: Sequence[AttackedRow], holds: Callable[[AttackedRow], bool]) 
 
 
 def _report(title: str, results: Mapping[Example, Outcome | RowAudit], seconds: float) -> None:
-    survived = sum(result.verdict == "survived" for result in results.values())
+    survived = sum(result.verdict in ("survived", "certified") for result in results.values())
     say(f"{title}: {survived} of {len(results)} survived ({seconds:.0f} s)")
     if failed := [(example.id, each.error) for example, each in results.items() if each.error]:
         say(f"  {len(failed)} raised an error, first row {failed[0][0]}: {failed[0][1]}")

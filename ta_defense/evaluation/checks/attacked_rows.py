@@ -1,7 +1,7 @@
 """An attacked row holds what an attack and its audit did to one example, as the log keeps it."""
 
 from dataclasses import asdict, dataclass
-from typing import Self
+from typing import Literal, Self
 
 from ta_defense.data.examples import Example, Texts
 from ta_defense.evaluation.journal import Line
@@ -12,7 +12,7 @@ from ta_defense.search.stages.base import AUDIT_SETTINGS, AUDIT_VERSION
 
 @dataclass(frozen=True)
 class RowAudit:
-    verdict: Verdict
+    verdict: Verdict | Literal["certified"]
     stage: str | None
     perturbed: Texts | None
     queries: int
@@ -37,9 +37,16 @@ class RowAudit:
             AUDIT_SETTINGS,
         )
 
+    @classmethod
+    def certified(cls) -> Self:
+        """Return the audit of a row that provably survives, and so needs no search."""
+        return cls("certified", None, None, 0, {}, False, None, AUDIT_VERSION, AUDIT_SETTINGS)
+
     @property
     def letter(self) -> str:
         """The letter of the stage that broke the row, or the capital of its verdict."""
+        if self.verdict == "certified":
+            return "P"  # For proved, since C is for cut short.
         return (self.stage or self.verdict.upper())[0]
 
 
@@ -64,8 +71,8 @@ class AttackedRow:
 
     @property
     def is_audited(self) -> bool:
-        """Whether today's audit has run on the row to its end."""
-        if self.audit is None or self.audit.error:
+        """Whether today's audit has searched the row to its end. A certificate is no search."""
+        if self.audit is None or self.audit.error or self.audit.verdict == "certified":
             return False
         return (self.audit.version, self.audit.settings) == (AUDIT_VERSION, AUDIT_SETTINGS)
 
