@@ -130,7 +130,10 @@ class _Rows:
 def _descend(table: _ScoreTable, rows: _Rows, resignation: float, settings: Settings) -> None:
     steps, rate = settings.steps, settings.learning_rate
     others = [each for each in table.parameters() if each is not table.of_features]
-    groups = [{"params": others}, {"params": [table.of_features], "lr": 3 * rate}]
+    groups: list[dict[str, Any]] = [
+        {"params": others},
+        {"params": [table.of_features], "lr": 3 * rate},
+    ]
     optimizer = torch.optim.Adam(groups, rate, betas=(0.9, 0.99))
     schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0.02, steps)
     for step, temperature in enumerate(np.geomspace(*settings.softness, steps)):

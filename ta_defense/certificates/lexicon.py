@@ -55,7 +55,7 @@ class Lexicon:
         for places, characters in _by_length([folded(word) for word in words]):
             hashes[places] = _hashes(characters)
         entries = self._look_up(hashes)
-        for place in np.flatnonzero(entries < 0):
+        for place in np.flatnonzero(entries < 0).tolist():
             entries[place] = self._unknown(_count_digits(words[place]))
         return entries
 

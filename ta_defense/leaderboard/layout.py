@@ -195,7 +195,7 @@ def _block(
             rows.append(Row.detail("95% interval", intervals, depth=2))
 
     add("95% interval", lambda cell: span(cell.ranked.interval))
-    add_figure("certified floor", lambda cell: cell.certified and cell.certified.ranked)
+    add_figure("certified floor", lambda cell: cell.certified.ranked if cell.certified else None)
     add("spread of seeds", _spread)
     if compared := [cell.comparison for cell in cells if cell and cell.comparison]:
         add(f"against {compared[0].baseline}", _gain)

@@ -53,7 +53,7 @@ def certify(plan: Plan, rows: Rows, predictor: Predictor, folder: Path) -> None:
     ]
     chosen = chosen_point(points, guard.max_clean_drop / 100)
     tables = packed(lowered_by(fits[chosen.fit], chosen))
-    attach_guards(predictor.model, [Certified(**dict(guard) | {"tables": tables})])
+    attach_guards(predictor.model, [guard.model_copy(update={"tables": tables})])
     _report(guard, points, chosen, folder)
 
 
