@@ -31,7 +31,7 @@ _CHARACTERS_IN_FLIGHT = 250
 # Each search has an `Attack` to itself, so those that may load large models get few.
 _IN_FLIGHT_WITH_MODELS = 4
 # TextAttack's own marker may occur in a text. Unicode keeps these two for such private use.
-_BETWEEN_TEXTS = "\ufdd0\ufdd1\ufdd0"
+BETWEEN_TEXTS = "\ufdd0\ufdd1\ufdd0"
 
 
 def attack_examples(
@@ -79,7 +79,7 @@ def _run(
     with (
         seeded(0),
         replaced(utils, "device", setup.device),
-        replaced(AttackedText, "SPLIT_TOKEN", _BETWEEN_TEXTS),
+        replaced(AttackedText, "SPLIT_TOKEN", BETWEEN_TEXTS),
         caching_words(),
     ):
         searcher = _Searcher(setup, victim, [] if idle is None else idle)

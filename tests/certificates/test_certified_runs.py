@@ -18,6 +18,7 @@ from ta_defense.data.examples import Example
 from ta_defense.evaluation.checks.certificate import certified_examples, covers
 from ta_defense.guards.certified import Certified
 from ta_defense.search.attack_setup import AttackSetup
+from ta_defense.search.engine import BETWEEN_TEXTS
 from ta_defense.threats.named import NamedThreat
 from ta_defense.victims.decisions import Flagging
 from ta_defense.victims.network import NetworkVictim
@@ -136,7 +137,7 @@ def test_eval_minds_thresholds_and_textattacks_split_mark(certified):
     predictor = Predictor(certified)
     victim, setup = NetworkVictim(predictor.model, predictor.tokenizer, "fp32"), setup_of("pruthi")
     good, text = predictor.labels.index("good"), "wonderful superb excellent"
-    plain, marked = Example(0, (text,), good), Example(1, (f"<SPLAT> {text}",), good)
+    plain, marked = Example(0, (text,), good), Example(1, (f"{BETWEEN_TEXTS} {text}",), good)
     assert all(each.certified for each in predictor.certify([plain.input, marked.input]))
     assert certified_examples(victim, setup, [plain, marked]) == {plain}
     margin = predictor.certify([text])[0].margin

@@ -1,10 +1,8 @@
 """A certificate stands beside an attack only if its threat holds all of that attack's changes."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
-from rapidfuzz.distance import OSA
 
 from ta_defense.attacks.catalog import find_recipe
 from ta_defense.attacks.threat_lists import word_list
@@ -12,6 +10,7 @@ from ta_defense.certificates.reach import Changes
 from ta_defense.certificates.word_sums import UNIT
 from ta_defense.data.examples import Example, Texts
 from ta_defense.search.attack_setup import AttackSetup
+from ta_defense.search.engine import BETWEEN_TEXTS
 from ta_defense.support.errors import TaDefenseError
 from ta_defense.support.progress import say
 from ta_defense.threats.named import NEIGHBOURS, SYNONYMS
@@ -20,7 +19,6 @@ from ta_defense.victims.base import Victim
 from ta_defense.victims.outputs import Outputs
 
 _WORD_LISTS = {"pwws": SYNONYMS, "textfooler": NEIGHBOURS}
-_IN_BRACKETS = re.compile(r"<([^\s<>]+)>")
 
 
 def certified_examples(
@@ -30,11 +28,8 @@ def certified_examples(
     sums = victim.word_sums
     if sums is None or not covers(sums.changes, setup):
         return None
-    rows = [
-        each
-        for each in examples
-        if len(each.texts) == 1 and not _may_be_cut(each.texts[0], sums.changes)
-    ]
+    # TextAttack drops all that follows this mark, and no change of a word can make one.
+    rows = [row for row in examples if len(row.texts) == 1 and BETWEEN_TEXTS not in row.texts[0]]
     labels = [int(each.label) for each in rows]
     leads = sums.least_leads([each.texts[0] for each in rows], labels)
     # A threshold adds a constant to one class's logit, and so to its leads.
@@ -72,12 +67,3 @@ def false_certificate(attack: str, example: Example, broken_by: Texts | None) ->
         f"A certificate is false: row {example.id} was certified against {attack}, but the model "
         f"gets {text!r} wrong. Trust none of this model's certificates, and report this as a bug."
     )
-
-
-def _may_be_cut(text: str, changes: Changes) -> bool:
-    """Say whether the text may come to hold "<SPLIT>". TextAttack drops all that follows that."""
-    for word in _IN_BRACKETS.findall(text):
-        listed = (new for each in changes.word_lists.values() for new in each.replacements(word))
-        if OSA.distance(word, "SPLIT") <= 1 or "split" in map(str.lower, listed):
-            return True
-    return False
