@@ -91,13 +91,21 @@ class NetworkVictim(Victim):
         return list(zip(keys, map(bytes, self.word_sums.sums(single_texts(texts))), strict=True))
 
     def _network_keys(self, texts: Sequence[ModelInput]) -> Sequence[Hashable]:
-        *earlier, last = self.exact.guards or [None]
-        if not isinstance(last, Windows):
-            is_cut_up = any(isinstance(guard, Windows) for guard in earlier)
-            return texts if is_cut_up else self.exact.tokens(self.exact.rewritten(texts))
-        groups = [
-            last.pieces(text, self.exact.guard_context) for text in self.exact.rewritten(texts)
-        ]
+        if any(isinstance(guard, Windows) for guard in self.exact.guards[:-1]):
+            return texts  # A later guard rewrites each piece by itself.
+        rewritten = self.exact.rewritten(texts)
+        # `spelling` leaves only a few different texts of a word's hundreds of typos.
+        distinct = list(dict.fromkeys(rewritten))
+        keys = dict(zip(distinct, self._tokens_read(distinct), strict=True))
+        return [keys[text] for text in rewritten]
+
+    def _tokens_read(self, rewritten: Sequence[ModelInput]) -> Sequence[Hashable]:
+        """Return the tokens of each text, or under `windows` those of all its pieces."""
+        windows = next((each for each in self.exact.guards if isinstance(each, Windows)), None)
+        if windows is None:
+            return self.exact.tokens(rewritten)
+        context = self.exact.guard_context
+        groups = [windows.pieces(text, context) for text in rewritten]
         tokens = iter(self.exact.tokens([piece for group in groups for piece in group]))
         return [tuple(islice(tokens, len(group))) for group in groups]
 
