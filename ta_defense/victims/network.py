@@ -113,7 +113,8 @@ class NetworkVictim(Victim):
         if not self.traits.transparent:
             return None
         # Each follows a space, as in a text, since some tokenizers split a first word differently.
-        spelled = self.tokenizer([f" {word}" for word in words], add_special_tokens=False).input_ids
+        read = self.exact.rewritten(words)
+        spelled = self.tokenizer([f" {word}" for word in read], add_special_tokens=False).input_ids
         table = self.model.get_input_embeddings().weight.detach()
         vectors = [
             normalize(table[ids].float()).sum(0) / max(len(ids), 1) ** 0.5 for ids in spelled

@@ -85,6 +85,7 @@ def test_an_attack_reaches_all_that_windows_read(guarded):
     texts = [PADDING * 3 + end for end in ("awful", "great", "graet")]
     awful, great, mistyped = victim.input_keys(texts)
     assert awful != great == mistyped
+    assert np.array_equal(*victim.word_vectors(["great", "graet"]))
     example, searched = Example(0, (texts[0],), 0), []
 
     def work(_, part):
