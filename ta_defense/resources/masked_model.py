@@ -12,9 +12,7 @@ from ta_defense.speed.batching import Batcher, Remembered
 from ta_defense.speed.packed import Tokens, as_tokens, bytes_of, encode_packed, ids_of, length_of
 
 _GUESSES_CACHED = 128
-# Each cache holds this much. The audit's random walks are the same for every model, so a suite
-# gains by keeping them all.
-_MEGABYTES = 100
+_MEGABYTES = 30
 
 
 class MaskedModel:

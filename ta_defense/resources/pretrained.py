@@ -3,10 +3,11 @@
 from pathlib import Path
 from typing import Any
 
+import torch
 from transformers import PreTrainedModel
 from transformers.utils import logging
 
-from ta_defense.speed.onednn import has_onednn, reorder_linear_layers
+from ta_defense.speed.onednn import has_onednn, use_onednn_layers
 from ta_defense.support.patching import replaced
 
 
@@ -20,8 +21,6 @@ def load_encoder(model_class: Any, folder: Path, device: str, **options: Any) ->
     """Load a BERT-like model for inference, with oneDNN's linear layers where they can run."""
     model = load_quietly(model_class, folder, device, **options)
     if has_onednn(model.device):
-        reorder_linear_layers(model)
-        # Any weight that still lies in the mapped file would keep all of that file in memory.
-        for weights in model.parameters():
-            weights.data = weights.data.clone()
+        # Float32 weights stay in their mapped file. A copy would double the peak, to save 5%.
+        use_onednn_layers(model, reorder=model.dtype != torch.float32)
     return model

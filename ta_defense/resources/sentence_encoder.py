@@ -13,7 +13,7 @@ from ta_defense.speed.int8 import int8_layers
 from ta_defense.speed.packed import Tokens, as_tokens, encode_packed, length_of
 
 _MAX_TOKENS = 256  # sentence-transformers cuts the input of all-MiniLM-L6-v2 at this length.
-_MEGABYTES = 300
+_MEGABYTES = 100
 
 
 class Encoder(Protocol):

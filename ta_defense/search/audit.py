@@ -32,7 +32,7 @@ def audit(
 ) -> Outcome:
     """Audit an example that has survived `attack` with this `seed`, until a stage breaks it."""
     threat = threat_of(attack, attacked_text(example))
-    space = ThreatSpace(attack, threat, example) if threat else None
+    space = ThreatSpace(attack, threat, example, victim.traits.cheap) if threat else None
     survivor = Survivor(example, attack, victim, space, stand_in)
     queries: dict[str, int] = {}
     saturated, found, breaker = False, None, None

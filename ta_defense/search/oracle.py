@@ -24,15 +24,12 @@ class Oracle:
         self._judged: set[ModelInput] = set()
         self.found: ModelInput | None = None
         """The text that broke the victim."""
+        self.lowest = math.inf
+        """The lowest margin among the texts that were judged."""
 
     @property
     def queries(self) -> int:
         return len(self._known)
-
-    @property
-    def lowest(self) -> float:
-        """The lowest margin of any text so far, whether or not the attack could have made it."""
-        return min(self._known.values(), default=math.inf)
 
     @property
     def is_done(self) -> bool:
@@ -61,7 +58,11 @@ class Oracle:
 
     def judge(self, text: ModelInput) -> None:
         """Put a text that the attack could have made to the verdict, if it seems to break."""
-        if self.found is None and self.margins([text])[0] < 0 and text not in self._judged:
+        if self.found is not None:
+            return
+        (margin,) = self.margins([text])
+        self.lowest = min(self.lowest, margin)
+        if margin < 0 and text not in self._judged:
             self._judged.add(text)
             if is_fooled(self._victim, self._example, text):
                 self.found = text

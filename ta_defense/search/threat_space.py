@@ -36,13 +36,18 @@ class _Changed:
 class ThreatSpace:
     """A search may revise any change, since the attack could have made the final ones in turn.
 
-    Candidates are plain strings. Only those that a search would take meet the constraints.
+    Candidates are plain strings. Only those that a search would take meet the constraints,
+    but a short list meets them first, unless the victim `is_cheap` to ask.
     """
 
-    def __init__(self, attack: Attack, threat: Threat, example: Example) -> None:
+    def __init__(
+        self, attack: Attack, threat: Threat, example: Example, is_cheap: bool = False
+    ) -> None:
         self._attack, self._threat = attack, threat
         self._original = attacked_text(example)
         self._in_context = swaps_in_context(attack)
+        # A list that holds in every context is checked only once, which is always worth it.
+        self._checks_ahead = not (is_cheap and self._in_context)
         self._changed: LRUCache[Changes, _Changed] = LRUCache(256)
         self._allowed: dict[Changes, bool] = {(): True}
         self._proposed: dict[tuple[Changes, int], list[str]] = {}
@@ -67,7 +72,7 @@ class ThreatSpace:
         """List the replacements of a word that `changes` leave alone, `but` for some."""
         context = changes if self.depends_on_context else ()
         words = [word for word in self._proposals(context, place) if word not in but]
-        if len(words) > _MOST_CHECKED_AHEAD:
+        if not self._checks_ahead or len(words) > _MOST_CHECKED_AHEAD:
             return words
         return self._within_constraints(context, place, words)
 

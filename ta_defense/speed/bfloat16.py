@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from ta_defense.speed.onednn import reorder_linear_layers
+from ta_defense.speed.onednn import use_onednn_layers
 
 
 def fast_bfloat16(device: torch.device) -> bool:
@@ -28,5 +28,5 @@ def in_bfloat16(model: Any, reorder: bool) -> Any:
     """
     converted = copy.deepcopy(model).to(torch.bfloat16)
     if reorder and converted.device.type == "cpu" and fast_bfloat16(converted.device):
-        reorder_linear_layers(converted.base_model)
+        use_onednn_layers(converted.base_model)
     return converted

@@ -14,23 +14,24 @@ def has_onednn(device: torch.device) -> bool:
     return device.type == "cpu" and on_x86 and torch.backends.mkldnn.is_available()
 
 
-class _ReorderedLinear(nn.Module):
-    """This layer keeps its weights in oneDNN's layout, which `nn.Linear` makes at every call."""
+class _OneDnnLinear(nn.Module):
+    """With `reorder`, this layer copies its weights to oneDNN's layout, once and for all calls."""
 
-    def __init__(self, linear: nn.Linear) -> None:
+    def __init__(self, linear: nn.Linear, reorder: bool) -> None:
         super().__init__()
-        self.reordered = torch.ops.mkldnn._reorder_linear_weight(linear.weight.detach(), 256)
-        self.bias = linear.bias
+        self.matrix, self.bias = linear.weight.detach(), linear.bias
+        if reorder:
+            self.matrix = torch.ops.mkldnn._reorder_linear_weight(self.matrix, 256)
 
     def forward(self, rows: Tensor) -> Tensor:
-        return torch.ops.mkldnn._linear_pointwise(rows, self.reordered, self.bias, "none", [], "")
+        return torch.ops.mkldnn._linear_pointwise(rows, self.matrix, self.bias, "none", [], "")
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle the layer as a plain `nn.Linear`.
 
         TextAttack pickles an attack for its workers, and oneDNN's layout cannot be pickled.
         """
-        return _plain_linear, (self.reordered.to_dense(), self.bias)
+        return _plain_linear, (self.matrix.to_dense(), self.bias)
 
 
 def _plain_linear(weight: Tensor, bias: nn.Parameter | None) -> nn.Linear:
@@ -39,7 +40,7 @@ def _plain_linear(weight: Tensor, bias: nn.Parameter | None) -> nn.Linear:
     return linear
 
 
-def reorder_linear_layers(model: nn.Module) -> None:
+def use_onednn_layers(model: nn.Module, reorder: bool = True) -> None:
     """Replace the model's linear layers with oneDNN's, in place.
 
     Afterwards they can be called, but not trained or moved to another device.
@@ -47,4 +48,4 @@ def reorder_linear_layers(model: nn.Module) -> None:
     for parent in list(model.modules()):
         for name, layer in parent.named_children():
             if isinstance(layer, nn.Linear):
-                setattr(parent, name, _ReorderedLinear(layer))
+                setattr(parent, name, _OneDnnLinear(layer, reorder))

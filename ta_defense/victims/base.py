@@ -45,6 +45,8 @@ class Traits:
     """
     reads_all: bool = False
     """Any part of a text can change the answer, however long the text is."""
+    cheap: bool = False
+    """A query costs less than an attack's check of meaning, which takes a few milliseconds."""
 
     def __post_init__(self) -> None:
         if self.outputs is not None and self.outputs not in list(Outputs):

@@ -17,6 +17,7 @@ from ta_defense.guards.windows import Windows
 from ta_defense.inference.reduced import ReducedPredictor, quickest_precision
 from ta_defense.inference.search import SearchPredictor
 from ta_defense.models.heads import head_of, require_one_answer, split_sigmoid
+from ta_defense.models.interface import family_of
 from ta_defense.models.loading import load_classifier
 from ta_defense.support.budget import charge
 from ta_defense.victims.base import SEARCH_DRAWS, Traits, Victim
@@ -50,6 +51,7 @@ class NetworkVictim(Victim):
             # `windows` reads on. The others shorten a text, and so draw its later words into view.
             reads_all=bool(certifier)
             or any(guard.name in WORKING_ORDER for guard in self.exact.guards),
+            cheap=family_of(model) != "transformer",
         )
         if not self.labels:
             self.decision = ScoreShift()
@@ -110,7 +112,8 @@ class NetworkVictim(Victim):
         return [tuple(islice(tokens, len(group))) for group in groups]
 
     def word_vectors(self, words: Sequence[str]) -> np.ndarray | None:
-        if not self.traits.transparent:
+        # A certified model's sums read a word in their own way, which no embedding shows.
+        if not self.traits.transparent or self.word_sums:
             return None
         # Each follows a space, as in a text, since some tokenizers split a first word differently.
         read = self.exact.rewritten(words)
