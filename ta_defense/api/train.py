@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
+from ta_defense.certificates.words import has_chinese, words_of
 from ta_defense.data.examples import Dataset, ModelInput, ReadOptions, sides_of
 from ta_defense.data.label_matching import class_named
 from ta_defense.data.loading import load_dataset
@@ -13,7 +14,7 @@ from ta_defense.defenses import build_defense, check_together, defense_class
 from ta_defense.guards.base import Guard
 from ta_defense.guards.choosing import chosen_guards
 from ta_defense.guards.registry import build_guard, guard_class, register_guard
-from ta_defense.guards.storage import StoredGuard
+from ta_defense.guards.storage import StoredGuard, checked_guards
 from ta_defense.inference.locating import locate_model
 from ta_defense.inference.run_folder import RUNS
 from ta_defense.resources import active_profile, word_vectors
@@ -151,7 +152,7 @@ def resolved_recipe(
 def defenses_and_guards(recipe: Recipe) -> tuple[dict[str, "Defense"], tuple[Guard, ...]]:
     """Make a recipe's defenses and guards, and refuse those that cannot go together."""
     defenses = {name: build_defense(name, values) for name, values in recipe.defenses.items()}
-    guards = tuple(build_guard(name, values) for name, values in recipe.guards.items())
+    guards = checked_guards([build_guard(name, values) for name, values in recipe.guards.items()])
     check_together(list(defenses.values()), None)
     combined_guards(guards, list(defenses.values()))
     return defenses, guards
@@ -186,16 +187,27 @@ def _check_trainable(recipe: Recipe, data: Dataset) -> None:
             f"The recipe {recipe.name} needs a Hugging Face encoder, not {recipe.model}. "
             "Try --model sentence-transformers/all-MiniLM-L6-v2."
         )
-    if "certified" in recipe.guards and (len(data.text_columns) > 1 or not data.labels):
+    if "certified" in recipe.guards:
+        _check_certifiable(data)
+    if len(data.labels) == 1:
+        raise InputError(
+            f"Every row of {data.name} has the label {data.labels[0]!r}, and training needs two. "
+            "Check --label-column."
+        )
+
+
+def _check_certifiable(data: Dataset) -> None:
+    if len(data.text_columns) > 1 or not data.labels:
         kind = "pairs of texts" if data.labels else "regression"
         raise InputError(
             f"The recipe certified cannot certify {kind}, as in {data.name}. "
             "Choose single texts with classes, or a recipe such as harden."
         )
-    if len(data.labels) == 1:
+    texts = (row.texts[0] for rows in data.splits.values() for row in rows)
+    if not any(words_of(text) and not has_chinese(text) for text in texts):
         raise InputError(
-            f"Every row of {data.name} has the label {data.labels[0]!r}, and training needs two. "
-            "Check --label-column."
+            f"Every text of {data.name} has Chinese characters or no words, and the recipe "
+            "certified cannot learn from those. Check --text-column, or choose another recipe."
         )
 
 

@@ -20,7 +20,7 @@ _INVERSE = np.uint64(pow(int(_BASE), -1, 2**64))
 # A row of the table is a hash whose lowest bits have given way to an entry.
 _ENTRY = np.uint64(2**20 - 1)
 _LETTERS = np.arange(ord("a"), ord("z") + 1, dtype=np.uint64)
-_WORDS_AT_ONCE = 1000
+_CHARACTERS_AT_ONCE = 10_000  # The typos of each take nearly 3 kB.
 
 
 class Lexicon:
@@ -110,8 +110,9 @@ def _by_length(words: Sequence[str]) -> Iterator[tuple[list[int], np.ndarray]]:
     for place, word in enumerate(words):
         groups[len(word)].append(place)
     for length, group in groups.items():
-        for start in range(0, len(group), _WORDS_AT_ONCE):
-            places = group[start : start + _WORDS_AT_ONCE]
+        at_once = max(1, _CHARACTERS_AT_ONCE // length)
+        for start in range(0, len(group), at_once):
+            places = group[start : start + at_once]
             joined = "".join(words[place] for place in places).encode("utf-32-le")
             yield places, np.frombuffer(joined, "<u4").astype(np.uint64).reshape(-1, length)
 

@@ -69,10 +69,15 @@ class Certified(Guard):
             raise InputError(_UNTRAINED)
         return self
 
+    def check_labels(self, labels: Sequence[str]) -> None:
+        self._check_classes(len(labels))
+
     def logits(
         self, inputs: Sequence[ModelInput], classify: Classify, context: GuardContext
     ) -> np.ndarray:
-        return certified_logits(self.word_sums.sums(single_texts(inputs)), classify(inputs))
+        sums, network_logits = self.word_sums.sums(single_texts(inputs)), classify(inputs)
+        self._check_classes(network_logits.shape[1])
+        return certified_logits(sums, network_logits)
 
     def mean_logits(
         self, inputs: Sequence[ModelInput], classify: Classify, context: GuardContext
@@ -83,11 +88,19 @@ class Certified(Guard):
         self, texts: Sequence[str], classes: Sequence[int], names: Sequence[str]
     ) -> list[Certificate]:
         """Say what is proved of texts that were given these classes."""
+        self.check_labels(names)
         margins = self.word_sums.least_leads(texts, classes).min(1).tolist()
         return [
             Certificate(names[index], margin > 0, margin if margin > -np.inf else None)
             for index, margin in zip(classes, margins, strict=True)
         ]
+
+    def _check_classes(self, count: int) -> None:
+        if count != (own := len(self.word_sums.bias)):
+            raise InputError(
+                f"The guard certified was trained for {own} classes, but this model has {count}. "
+                "Certify this model itself, with `ta-defense train --recipe certified`."
+            )
 
 
 def certifier_of(guards: Sequence[Guard]) -> Certified | None:

@@ -135,7 +135,7 @@ class Predictor:
         A certified label holds under every change inside the threat that the run was trained for.
         """
         _check_is_list(texts)
-        guard, texts = certifier_of(self.guards), list(single_texts(texts))
+        guard, texts = certifier_of(self.guards), single_texts(list(texts))
         if guard is None:
             raise InputError(
                 "This model has no certificate. Give it one: "
@@ -144,7 +144,7 @@ class Predictor:
         sums = guard.word_sums.sums(texts)
         classes = sums.argmax(1)
         # A sum above 0 decides, whatever the network says, so it is not asked about those texts.
-        left = np.flatnonzero(sums.max(1) <= 0)
+        left = np.flatnonzero(sums.max(1) <= 0).tolist()
         classes[left] = self.logits([texts[row] for row in left]).argmax(1)
         return guard.certificates(texts, classes.tolist(), self.labels)
 

@@ -106,7 +106,7 @@ def _check_label_order(
 
 def _drop_guards(model: PreTrainedModel, plan: Plan) -> None:
     """Remove an earlier run's guards, since the recipe alone decides those of the new run."""
-    kept = {guard.name for guard in _guards_of(plan)}
+    kept = {*plan.recipe.guards, *(guard.name for guard in _guards_of(plan))}
     for entry in stored_guards(model.config):
         if entry.name not in kept:
             say(f"Note: the new run lacks the guard {entry.name}, which is not in the recipe.")

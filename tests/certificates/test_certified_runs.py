@@ -10,6 +10,7 @@ from support import evaluated, log_of, weights, write_csv
 
 import ta_defense
 from ta_defense import InputError, Predictor
+from ta_defense.api.train import defenses_and_guards, resolved_recipe
 from ta_defense.attacks.threat_lists import changes_of
 from ta_defense.certificates.vocabulary import vocabulary_of
 from ta_defense.certificates.word_list import Section
@@ -57,6 +58,7 @@ def test_certify_and_predict_agree_with_the_models_own_answers(certified, cli):
     printed = cli("predict", certified, input=TEXTS[0] + "\n").stdout
     assert json.loads(printed).items() >= asdict(answers[0]).items()
     assert predictor.certify([]) == []
+    assert predictor.certify(iter(TEXTS)) == answers
 
 
 def test_other_guards_stand_behind_the_sums(certified):
@@ -71,7 +73,24 @@ def test_other_guards_stand_behind_the_sums(certified):
     assert predictor.certify(TEXTS[:2]) == Predictor(certified).certify(TEXTS[:2])
 
 
-def test_a_new_model_of_three_classes_is_trained_with_guards_and_certified(tmp_path):
+@pytest.mark.parametrize("name", ["unicode", "spelling", "windows"])
+def test_a_recipe_may_name_another_guard_first(name):
+    _, guards = defenses_and_guards(resolved_recipe(f"{name}+certified", "cnn", "mr", None, {}))
+    assert [guard.name for guard in guards] == ["certified", name]
+
+
+def test_a_certified_run_is_trained_further_and_certified_anew(certified, easy_file, cli):
+    options = ("--model", certified, "--dataset", easy_file, "--set", "epochs=1", "--out", "anew")
+    result = cli(
+        "train", "--recipe", "unicode+ranmask+certified", *options, "--set", "threat=any:1"
+    )
+    assert "lacks the guard" not in result.stderr
+    guards = Predictor("anew").guards
+    assert [guard.name for guard in guards] == ["certified", "unicode", "ranmask"]
+    assert guards[0].word_sums.changes.any_words == 1
+
+
+def test_a_new_model_of_three_classes_is_trained_with_guards_and_certified(certified, tmp_path):
     topics = {"film": "actor scene plot", "music": "song band sound", "food": "dinner taste meal"}
     rows = [
         (f"{opener} {words} {number}", label)
@@ -87,6 +106,10 @@ def test_a_new_model_of_three_classes_is_trained_with_guards_and_certified(tmp_p
     assert predictor.predict(list(topics.values())) == list(topics)
     # One free word can replace the only word, so no sound bound certifies it.
     assert not predictor.certify(["song"])[0].certified
+    borrowing = Predictor(run, guards=Predictor(certified).guards)
+    for ask in (borrowing.certify, borrowing.predict):
+        with pytest.raises(InputError, match="trained for 2 classes, but this model has 3"):
+            ask(TEXTS[:1])
 
 
 def test_eval_gives_a_floor_only_for_the_attacks_that_are_covered(certified, cli):
@@ -157,10 +180,13 @@ def test_the_vocabulary_holds_no_private_string():
     assert vocabulary["film"] == vocabulary["plot"]  # One use leaves no trace in the order.
 
 
-def test_what_cannot_be_certified_is_refused_by_name(runs, pair_file, easy_file):
+def test_what_cannot_be_certified_is_refused_by_name(runs, pair_file, easy_file, tmp_path):
+    rows = [(text * count, str(count % 2)) for text in ("!?", "电影 ") for count in range(1, 21)]
+    unreadable = write_csv(tmp_path / "unreadable.csv", ["text", "label"], rows)
     for message, options in {
         "pairs of texts": {"dataset": pair_file},
         "regression": {"dataset": pair_file, "text_columns": ["premise"], "label_column": "rating"},
+        "Chinese characters or no words": {"dataset": unreadable},
         "Did you mean synonyms": {"dataset": easy_file, "settings": {"threat": "synonym"}},
         "any:3": {"dataset": easy_file, "settings": {"threat": "any:0"}},
     }.items():

@@ -5,6 +5,7 @@ Each check lists the faults that it finds. The last test loosens the bound, and 
 
 import random
 import string
+import tracemalloc
 from dataclasses import replace
 from functools import cache
 from itertools import product
@@ -204,6 +205,15 @@ def test_some_texts_have_no_bound():
     sums = random_sums("typos")
     leads = sums.least_leads(["good 电影", "good " + "x" * 1001, "good"], [0, 0, 0])
     assert np.isfinite(leads[:, 1]).tolist() == [False, False, True]
+
+
+def test_many_long_words_take_little_memory():
+    sums, words = random_sums("typos"), [f"{number:01000}" for number in range(60)]
+    tracemalloc.start()
+    leads = sums.least_leads([" ".join(words)], [0])
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert np.isfinite(leads[0, 1]) and peak < 50e6
 
 
 def test_a_sum_above_zero_decides_whatever_the_network_gives():
