@@ -10,7 +10,6 @@ from ta_defense.data.examples import Dataset, Example
 from ta_defense.data.seen_rows import SeenRows
 from ta_defense.data.splits import Partition, partition
 from ta_defense.guards.base import Guard, GuardContext, fitted_guards, rewrite_inputs
-from ta_defense.guards.certified import certifier_of
 from ta_defense.guards.speller import words_in
 from ta_defense.guards.spelling import Spelling
 from ta_defense.guards.storage import recipe_settings, resolve_guards, stored_guards
@@ -61,8 +60,6 @@ def write_guarded_run(plan: Guarding, folder: Path) -> None:
     jobs, rows = _training_rows(plan)
     context = GuardContext(tokenizer)
     guards = resolve_guards(stored_guards(model.config), plan.guards)
-    if certifier_of(resolve_guards(stored_guards(model.config), ())) and not certifier_of(guards):
-        say("Note: the new run has no certificate, since the proof does not cover the new guards.")
     guards = fitted_guards(guards, [row.input for row in rows], context)
     _report_unknown_words(guards, rows, context)
     attach_guards(model, guards)

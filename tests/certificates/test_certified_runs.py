@@ -71,6 +71,8 @@ def test_other_guards_stand_behind_the_sums(certified):
     predictor = Predictor(certified, guards=[Contrary()])
     assert predictor.predict(TEXTS[:2]) == ["good", "bad"]
     assert predictor.certify(TEXTS[:2]) == Predictor(certified).certify(TEXTS[:2])
+    guarded = Predictor(ta_defense.guard(certified, "unicode,windows", out="guarded"))
+    assert guarded.certify(TEXTS[:2]) == predictor.certify(TEXTS[:2])
 
 
 @pytest.mark.parametrize("name", ["unicode", "spelling", "windows"])
