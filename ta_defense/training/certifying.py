@@ -21,6 +21,7 @@ from ta_defense.resources import word_vectors
 from ta_defense.support.progress import say
 from ta_defense.threats.named import NamedThreat
 from ta_defense.training.combining import attach_guards
+from ta_defense.training.lineage import Lineage
 from ta_defense.training.plan import Plan, Rows
 
 REPORT_FILE = "certificate.json"
@@ -30,6 +31,12 @@ CURVE_FILE = "certificate.png"
 def network_plan(plan: Plan) -> Plan:
     """Return the plan of the network alone, which is trained as if there were no sums."""
     return replace(plan, guards=plan.guards[1:]) if certifier_of(plan.guards) else plan
+
+
+def with_vectors_of_sums(lineage: Lineage, plan: Plan) -> Lineage:
+    """Note that the sums start from substitute word vectors, if they do."""
+    vectors = word_vectors(plan.resources)
+    return replace(lineage, substitute_vectors=vectors.name) if vectors.substitute else lineage
 
 
 def certify(plan: Plan, rows: Rows, predictor: Predictor, folder: Path) -> None:

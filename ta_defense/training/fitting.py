@@ -18,7 +18,7 @@ from ta_defense.models.interface import count_truncated, labels_of, token_limit
 from ta_defense.records.metrics import describe, score_outputs
 from ta_defense.support.patching import collector_paused
 from ta_defense.support.progress import say
-from ta_defense.training.certifying import certify, network_plan, report_test
+from ta_defense.training.certifying import certify, network_plan, report_test, with_vectors_of_sums
 from ta_defense.training.checkpoints import CheckpointFile
 from ta_defense.training.combining import attach_guards
 from ta_defense.training.lineage import Lineage, lineage_of
@@ -40,6 +40,8 @@ def fit(plan: Plan, folder: Path, device: torch.device, checkpoint: Path, resume
     lineage = lineage_of(plan.pretrained, plan.vectors, plan.recipe.model, plan.data)
     seen = _seen_rows(plan, rows, lineage)
     is_certified = bool(certifier_of(plan.guards))
+    if is_certified:
+        lineage = with_vectors_of_sums(lineage, plan)
     kept = trained_classifier(plan, rows.train) if is_certified and not plan.defenses else None
     model, tokenizer = kept or starting_model(network_plan(plan), rows.train)
     plan = plan.flagging(labels_of(model))
