@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from ta_defense.certificates.words import folded, words_of
+from ta_defense.certificates.words import folded, words_and_marks, words_of
 from ta_defense.models.shapes import SHAPES, shape_normalizer
 from ta_defense.models.storable_words import storable_words
 from ta_defense.resources import WordVectors
@@ -22,13 +22,12 @@ def vocabulary_of(texts: Sequence[str], public: Sequence[str]) -> dict[str, int]
     """Return the words that may be stored, each with its count or 0, the most frequent first."""
     normalizer = shape_normalizer()  # It hides numbers, links and addresses, as in a word model.
     shapes = {shape.strip("[]") for shape in SHAPES}
-    split = [
-        [word for word in words_of(normalizer.normalize_str(text)) if word not in shapes]
-        for text in texts
-    ]
+    # Marks and shapes stay as neighbours, or a name in a signature would pass for a common word.
+    split = [words_and_marks(normalizer.normalize_str(text)) for text in texts]
     candidates = dict.fromkeys([*_PARTS_OF_LINKS, *public[:_MOST_PUBLIC_WORDS]])
     listed = [word for word in candidates if words_of(word) == [word]]
     own = storable_words(split, listed)[len(listed) :]
+    own = [word for word in own if words_of(word) == [word] and word not in shapes]
     counts = Counter(folded(word) for text in texts for word in words_of(text))
     own = sorted(own, key=lambda word: -counts[word])[:_MOST_OWN_WORDS]
     words = {folded(word) for word in (*listed, *own) if len(word) <= _LONGEST}

@@ -8,12 +8,18 @@ JOINERS = "'-_*@"
 # TextAttack counts its look-alike letters as letters, and three of them are not \w.
 _LETTER = r"(?:[^\W_]|[`\u02d7\u00d7])"
 _WORD = re.compile(rf"{_LETTER}++(?:[-'_*@]++{_LETTER}++)*+")
+_WORD_OR_MARK = re.compile(rf"{_WORD.pattern}|\S")
 _CHINESE = re.compile("[\u4e00-\u9fff]")
 
 
 def words_of(text: str) -> list[str]:
     """List a text's words as they are written."""
     return _WORD.findall(text)
+
+
+def words_and_marks(text: str) -> list[str]:
+    """List a text's words, and each other character but for spaces."""
+    return _WORD_OR_MARK.findall(text)
 
 
 def folded(word: str) -> str:

@@ -182,6 +182,12 @@ def test_the_vocabulary_holds_no_private_string():
     assert vocabulary["film"] == vocabulary["plot"]  # One use leaves no trace in the order.
 
 
+@pytest.mark.parametrize("before", [",", " 07700900123"])
+def test_a_name_that_always_follows_one_mark_or_shape_is_not_stored(before):
+    words = ["one", "two", "three", "four", "five", "six"]
+    assert "zorbly" not in vocabulary_of([f"{w} {w}s{before} Zorbly {w}x {w}y" for w in words], [])
+
+
 def test_what_cannot_be_certified_is_refused_by_name(runs, pair_file, easy_file, tmp_path):
     rows = [(text * count, str(count % 2)) for text in ("!?", "电影 ") for count in range(1, 21)]
     unreadable = write_csv(tmp_path / "unreadable.csv", ["text", "label"], rows)
