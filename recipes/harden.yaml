@@ -1,7 +1,7 @@
 format_version: 1
 description: Our own, for a robust and ordinary model. It trains on the most harmful typos and synonyms
 defenses:
-  harden: {search: threat, share: 1, synonyms: 100, typos: 8}
+  harden: {}
 # Tuned on MR validation: see docs/defenses.md.
 for_models:
   lstm: &word_models
@@ -10,8 +10,10 @@ for_models:
     schedule: linear
     word_model: {dropout: 0.15}
     defenses:
-      harden: {first_weight: 0.7, weight: 0.25, blend: 0.1}
+      harden:
+        {search: threat, share: 1, synonyms: 100, typos: 8, first_weight: 0.7, weight: 0.25, blend: 0.1}
   cnn: *word_models
+  # `search: threat` has shown no gain on MiniLM, so transformers draw their stand-ins.
   transformer:
     defenses:
-      harden: {first_weight: 0, weight: 0.35}
+      harden: {weight: 0.2, consistency: 0.5, typos: 4}

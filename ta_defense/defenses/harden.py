@@ -32,7 +32,7 @@ class Harden(Defense):
     """This defense adds the loss on a noisy copy of each text.
 
     No attack runs. One gradient estimates how much each typo or synonym would raise the loss.
-    The recipe `harden` has stronger settings than these defaults, which stored recipes rely on.
+    The recipe `harden` has settings for each family. Stored recipes rely on these defaults.
     """
 
     needs_embeddings: ClassVar[bool] = True
