@@ -61,7 +61,8 @@ class Subject:
         return classify(texts).argmax(1)
 
     def guards(self) -> dict[str, list[Guard]]:
-        each = [Unicode(), Spelling().fitted(self.train), Windows(flagged=self.flagged)]
+        flagging = {"flagged": self.flagged}
+        each = [Unicode(**flagging), Spelling().fitted(self.train), Windows(**flagging)]
         return {"none": [], **{guard.name: [guard] for guard in each}, "all three": each}
 
     def rows_to_disguise(self) -> list[Example]:
@@ -145,7 +146,8 @@ def disguises() -> str:
             before = (
                 "" if name == "sst2" else f"{percent(one.answers(texts) == labels_of(rows))} to "
             )
-            column.append(before + percent(one.answers(texts, [Unicode()]) == labels_of(rows)))
+            answers = one.answers(texts, [Unicode(flagged=one.flagged)])
+            column.append(before + percent(answers == labels_of(rows)))
         columns.append([f"{name} ({len(rows)})", *column])
     header, *lines = zip(
         ["Evasion", *(TRANSFORMS[e].title for e in EVASIONS)], *columns, strict=True

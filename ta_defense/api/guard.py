@@ -8,7 +8,7 @@ from ta_defense.data.examples import Dataset, ReadOptions
 from ta_defense.data.loading import load_dataset
 from ta_defense.guards.base import Guard
 from ta_defense.guards.choosing import chosen_guards
-from ta_defense.guards.windows import Windows
+from ta_defense.guards.readings import ReadingGuard
 from ta_defense.inference.locating import locate_model
 from ta_defense.inference.run_folder import Run, is_run, read_run
 from ta_defense.support.errors import InputError
@@ -34,7 +34,7 @@ def guard(
         model: a run folder, or a Hugging Face classifier. A run keeps the guards that it has.
         guards: names such as `"unicode,spelling"`, or a list of names and `Guard` objects.
         dataset: the texts whose words `spelling` learns. By default a run's own.
-        flagged: the model's class that an attacker would disguise, which `windows` looks for.
+        flagged: the model's class that an attacker would disguise, for `unicode` and `windows`.
         settings: changes to the named guards, such as `{"windows.size": 128}`.
         label_map: for a model that is no run, its label for each of the dataset's.
     """
@@ -69,10 +69,10 @@ def guard(
 
 
 def _flagging(guards: Sequence[Guard], label: str) -> tuple[Guard, ...]:
-    if not any(isinstance(each, Windows) for each in guards):
-        say("Note: --flagged changes nothing here, since only the guard windows uses it.")
-    flagged = {"flagged": label}
-    return tuple(g.model_copy(update=flagged) if isinstance(g, Windows) else g for g in guards)
+    if not any(isinstance(each, ReadingGuard) for each in guards):
+        say("Note: --flagged changes nothing here, since only unicode and windows use it.")
+    told = {"flagged": label}
+    return tuple(g.model_copy(update=told) if isinstance(g, ReadingGuard) else g for g in guards)
 
 
 def _own_data(run: Run | None, guards: Sequence[Guard]) -> Dataset | None:

@@ -66,7 +66,7 @@ def train(
         out: the run folder. By default `runs/RECIPE-MODEL-DATASET-seedN`.
         settings: changes to the recipe, such as `{"epochs": 2, "siwcon.alpha": 1}`.
         guards: more guards to train through, as `guard` takes them.
-        flagged: the class that an attacker would disguise, for `harden` and `windows`.
+        flagged: the class that an attacker would disguise, for `harden`, `unicode` and `windows`.
         unlabelled: a file of more texts, which the classifier `model` labels and is trained on.
         resume: go on after the last whole epoch of an interrupted training, if there was one.
         label_map: for a classifier that is already trained, its label for each of the data's.

@@ -86,7 +86,7 @@ def train(settings: dict[str, str], **arguments: Any) -> None:
 )
 @click.option("--out", required=True, metavar="DIR", help="The folder of the new run.")
 @click.option("--dataset", metavar="D", help="Whose words spelling learns.  [default: a run's own]")
-@click.option("--flagged", metavar="LABEL", help="The model's class that windows looks for.")
+@click.option("--flagged", metavar="LABEL", help="The class that an attacker would disguise.")
 @click.option(
     "--set",
     "settings",

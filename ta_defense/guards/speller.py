@@ -18,6 +18,7 @@ _SHORTEST_FOR_TWO_EDITS = 8
 _SHORTEST_WITH_A_LOST_LETTER = 6
 _RAREST_PIECE = 15_000
 _CACHED_WORDS = 2**18
+_CACHED_TEXTS, _LONGEST_CACHED_TEXT = 2**12, 1000
 
 
 def words_in(text: str) -> list[str]:
@@ -40,12 +41,15 @@ class Speller:
         self._contractions = {word.replace("'", ""): word for word in lexicon.ranks if "'" in word}
         self.word = lru_cache(_CACHED_WORDS)(self._word)
         self._joined = lru_cache(_CACHED_WORDS)(self._join)
+        # In an audit, the first pass leaves a few texts of hundreds, and each is asked about often.
+        self._remembered = lru_cache(_CACHED_TEXTS)(self._mended)
 
     def rewrite(self, text: str) -> str:
         """Return the mended text. Mending it again changes nothing."""
         # A mended word may join its neighbour. The second pass is nearly always the last.
         for _ in range(LONGEST_WORD):
-            text, earlier = self._mended(text), text
+            mended = self._remembered if len(text) <= _LONGEST_CACHED_TEXT else self._mended
+            text, earlier = mended(text), text
             if text == earlier:
                 break
         return text

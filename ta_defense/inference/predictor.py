@@ -1,6 +1,7 @@
 """`Predictor` gives the predictions of a run or of any Hugging Face classifier."""
 
 import copy
+import re
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -31,6 +32,8 @@ from ta_defense.speed.batching import Batcher
 from ta_defense.speed.packed import Tokens, as_tokens, ids_of, length_of
 from ta_defense.support.errors import InputError
 from ta_defense.support.patching import replaced
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class Predictor:
@@ -94,19 +97,16 @@ class Predictor:
 
     def logits(self, inputs: Sequence[ModelInput]) -> np.ndarray:
         """Return the guarded model's outputs (inputs, classes). A randomised guard draws afresh."""
-        _check_is_list(inputs)
-        return guarded(self.guards, self.network_logits, self.guard_context)(inputs)
+        return guarded(self.guards, self.network_logits, self.guard_context)(_readable(inputs))
 
     def mean_logits(self, inputs: Sequence[ModelInput]) -> np.ndarray:
         """Estimate the mean of `logits` over the draws of any randomised guard."""
-        _check_is_list(inputs)
-        return guarded_mean(self.guards, self.network_logits, self.guard_context)(inputs)
+        return guarded_mean(self.guards, self.network_logits, self.guard_context)(_readable(inputs))
 
     def rewritten(self, inputs: Sequence[ModelInput]) -> list[ModelInput]:
         """Return the inputs as the guards that are not randomised rewrite them."""
-        _check_is_list(inputs)
         guards = [guard for guard in self.guards if not guard.randomised]
-        return rewrite_inputs(guards, inputs, self.guard_context)
+        return rewrite_inputs(guards, _readable(inputs), self.guard_context)
 
     def probabilities(self, inputs: Sequence[ModelInput]) -> np.ndarray:
         """Return the softmax over classes, or the sigmoid of each output that stands alone."""
@@ -134,8 +134,7 @@ class Predictor:
 
         A certified label holds under every change inside the threat that the run was trained for.
         """
-        _check_is_list(texts)
-        guard, texts = certifier_of(self.guards), single_texts(list(texts))
+        guard, texts = certifier_of(self.guards), single_texts(_readable(texts))
         if guard is None:
             raise InputError(
                 "This model has no certificate. Give it one: "
@@ -200,9 +199,20 @@ class Predictor:
         return self.model(**batch, **cache).logits
 
 
-def _check_is_list(inputs: Sequence[ModelInput]) -> None:
+def _readable(inputs: Sequence[ModelInput]) -> list[ModelInput]:
+    """Refuse what is no text, and replace lone surrogates, which would stop a tokenizer."""
     if isinstance(inputs, str):
         raise InputError("Give a list of texts, even if it holds just one.")
+    return [
+        tuple(map(_text, each)) if isinstance(each, tuple | list | np.ndarray) else _text(each)
+        for each in inputs
+    ]
+
+
+def _text(text: object) -> str:
+    if not isinstance(text, str):
+        raise InputError(f"An input is of type {type(text).__name__}. Give texts or pairs.")
+    return text if text.isascii() else _SURROGATE.sub("\N{REPLACEMENT CHARACTER}", text)
 
 
 def _exact_convolutions() -> AbstractContextManager[None]:

@@ -10,9 +10,10 @@ from ta_defense.data.examples import Dataset, Example
 from ta_defense.data.seen_rows import SeenRows
 from ta_defense.data.splits import Partition, partition
 from ta_defense.guards.base import Guard, GuardContext, fitted_guards, rewrite_inputs
+from ta_defense.guards.registry import build_guard, is_built_in
 from ta_defense.guards.speller import words_in
 from ta_defense.guards.spelling import Spelling
-from ta_defense.guards.storage import recipe_settings, resolve_guards, stored_guards
+from ta_defense.guards.storage import StoredGuard, recipe_settings, resolve_guards, stored_guards
 from ta_defense.inference.run_folder import (
     FORMAT_VERSION,
     RECIPE_FILE,
@@ -59,7 +60,8 @@ def write_guarded_run(plan: Guarding, folder: Path) -> None:
         guard.check_labels(labels_of(model))
     jobs, rows = _training_rows(plan)
     context = GuardContext(tokenizer)
-    guards = resolve_guards(stored_guards(model.config), plan.guards)
+    stored = stored_guards(model.config)
+    guards = resolve_guards(stored, [_over_its_earlier_self(each, stored) for each in plan.guards])
     guards = fitted_guards(guards, [row.input for row in rows], context)
     _report_unknown_words(guards, rows, context)
     attach_guards(model, guards)
@@ -73,6 +75,15 @@ def write_guarded_run(plan: Guarding, folder: Path) -> None:
         (folder / name).write_text(text, encoding="utf-8")
     run.files = {file.name: file_digest(file) for file in sorted(folder.iterdir())}
     (folder / RUN_FILE).write_text(run.model_dump_json(indent=1), encoding="utf-8")
+
+
+def _over_its_earlier_self(guard: Guard, stored: list[StoredGuard]) -> Guard:
+    """A guard that is named again keeps the settings that are not given, as its flagged class."""
+    earlier = next((each.settings for each in stored if each.name == guard.name), None)
+    if earlier is None or not is_built_in(guard):
+        return guard
+    kept = {key: value for key, value in earlier.items() if key not in guard.learned}
+    return build_guard(guard.name, kept | guard.model_dump(exclude_unset=True))
 
 
 def _training_rows(plan: Guarding) -> tuple[Partition | None, list[Example]]:

@@ -13,6 +13,7 @@ from torch.nn.functional import normalize
 from ta_defense.data.examples import ModelInput
 from ta_defense.guards.certified import certifier_of, single_texts
 from ta_defense.guards.registry import WORKING_ORDER, is_built_in
+from ta_defense.guards.unicode import Unicode
 from ta_defense.guards.windows import Windows
 from ta_defense.inference.reduced import ReducedPredictor, quickest_precision
 from ta_defense.inference.search import SearchPredictor
@@ -99,7 +100,12 @@ class NetworkVictim(Victim):
         # `spelling` leaves only a few different texts of a word's hundreds of typos.
         distinct = list(dict.fromkeys(rewritten))
         keys = dict(zip(distinct, self._tokens_read(distinct), strict=True))
-        return [keys[text] for text in rewritten]
+        unicode = next((each for each in self.exact.guards if isinstance(each, Unicode)), None)
+        # The rewritten text is only one of two readings of a text that hides some of itself.
+        return [
+            text if unicode and unicode.reads_both_ways(text) else keys[read]
+            for text, read in zip(texts, rewritten, strict=True)
+        ]
 
     def _tokens_read(self, rewritten: Sequence[ModelInput]) -> Sequence[Hashable]:
         """Return the tokens of each text, or under `windows` those of all its pieces."""
@@ -107,7 +113,7 @@ class NetworkVictim(Victim):
         if windows is None:
             return self.exact.tokens(rewritten)
         context = self.exact.guard_context
-        groups = [windows.pieces(text, context) for text in rewritten]
+        groups = [windows.readings(text, context) for text in rewritten]
         tokens = iter(self.exact.tokens([piece for group in groups for piece in group]))
         return [tuple(islice(tokens, len(group))) for group in groups]
 

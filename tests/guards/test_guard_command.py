@@ -30,6 +30,10 @@ def guarded(runs, tmp_path_factory):
     return ta_defense.guard(runs["cnn"], "windows,spelling,unicode", flagged="bad", out=out)
 
 
+def hidden(text):
+    return "".join(chr(0xE0000 + ord(character)) for character in text)
+
+
 def keyword_logits(texts):
     """This model reads 20 words of each side, and says ham unless it sees a prize."""
     seen = [" ".join(" ".join(side.split()[:20]) for side in np.atleast_1d(t)) for t in texts]
@@ -45,9 +49,33 @@ def test_windows_find_a_payload_wherever_it_is(flagged):
     assert logits.argmax(1).tolist() == [1] * 8 + [0, 0]
 
 
+def test_unicode_flags_a_text_by_either_its_hidden_or_its_visible_words():
+    context, padding = GuardContext(None, labels=("ham", "spam")), hidden("so " * 30)
+    texts = [f"{padding} prize", ("so", f"{padding} prize"), f"so {hidden('prize')}", padding, ""]
+
+    def flags(guard):
+        return guard.logits(texts, keyword_logits, context).argmax(1).tolist()
+
+    assert flags(Unicode(flagged="spam")) == [1, 1, 1, 0, 0]
+    assert flags(Unicode()) == [0, 0, 1, 0, 0]
+    assert flags(Unicode(flagged="spam", hidden="remove")) == [1, 1, 0, 0, 0]
+
+
+def test_texts_that_decode_alike_and_show_differently_are_two_inputs(guarded):
+    victim = NetworkVictim.from_folder(guarded, "run", torch.device("cpu"), "fp32")
+    texts = [
+        "awful great great",
+        f"awful {hidden('great great')}",
+        f"{hidden('awful')} great great",
+    ]
+    assert set(victim.exact.rewritten(texts)) == {texts[0]}
+    assert len(set(victim.input_keys(texts))) == 3
+    assert victim.exact.predict(texts)[1] == "bad"
+
+
 def test_windows_count_the_models_tokens_and_not_words(runs):
     model = Predictor(runs["bert"], guards=[Windows(flagged="bad", size=1000)])
-    pieces = model.guards[0].pieces("!" * 3000 + "awful" + "?" * 3000, model.guard_context)
+    pieces = model.guards[0].readings("!" * 3000 + "awful" + "?" * 3000, model.guard_context)
     awful = model.tokenizer.convert_tokens_to_ids("awful")
     assert any(awful in ids for ids in model.tokenizer(pieces, truncation=True)["input_ids"])
 
@@ -108,6 +136,19 @@ def test_a_model_that_is_no_run_is_guarded_with_or_without_data(cli, runs, easy_
     assert all(row["accuracy_under_attack"] == row["clean_accuracy"] for row in rows)
 
 
+def test_a_guard_that_is_named_again_keeps_its_other_settings(guarded):
+    again = ta_defense.guard(guarded, "windows", settings={"size": 32}, out="again")
+    assert Predictor(again).guards[-1] == Windows(flagged="bad", size=32)
+
+
+def test_a_lone_surrogate_is_read_and_a_missing_text_is_refused(runs, guarded):
+    for model in (Predictor(runs["cnn"]), Predictor(guarded)):
+        odd, replaced = ([f"awful {sign}", f"{sign} {PADDING}"] for sign in "\ud800\ufffd")
+        assert model.logits(odd) == pytest.approx(model.logits(replaced))
+        with pytest.raises(InputError, match="NoneType"):
+            model.predict(["awful", None])
+
+
 def test_a_run_of_format_1_keeps_its_own_guard():
     ta_defense.guard(STORED / "run-1-ranmask", "unicode", out="new")
     assert [guard.name for guard in Predictor("new").guards] == ["unicode", "ranmask"]
@@ -120,6 +161,7 @@ def test_a_run_of_format_1_keeps_its_own_guard():
         (["--with", ","], "Give a list of guards"),
         (["--with", "unicode,unicode"], "given twice"),
         (["--with", "windows", "--flagged", "bda"], "Unknown class to flag"),
+        (["--with", "unicode", "--flagged", "bda"], "Unknown class to flag"),
         (["--with", "windows", "--set", "size=1"], "size"),
         (["--with", "windows", "--set", "sise=9"], "windows.size"),
     ],
@@ -135,10 +177,11 @@ def test_a_model_is_never_replaced_by_its_guarded_copy(runs):
 
 
 def test_guards_compose_with_a_recipe_by_name_and_as_objects(easy_file):
-    options = {"model": "cnn", "dataset": easy_file, "settings": {"epochs": 1}}
+    options = {"model": "cnn", "dataset": easy_file, "settings": {"epochs": 1}, "flagged": "bad"}
     run = ta_defense.train("spelling+flooding", guards=[Unicode(hidden="remove")], **options)
     assert read_run(run).recipe == "unicode+spelling+flooding"
     model = Predictor(run)
     unicode, spelling = model.guards
+    assert unicode.flagged == "bad" and "flagged: bad" in (run / "recipe.yaml").read_text()
     assert unicode.hidden == "remove" and spelling.words.startswith("the was of ")
     assert model.logits(DISGUISED) == pytest.approx(model.network_logits(PLAIN))

@@ -104,6 +104,11 @@ def test_hidden_text_can_be_removed_for_a_filter_whose_reader_is_a_person():
     assert plain(f"fr{tags('x')}ee {tags('see you at home')}❤️", hidden="remove") == "free ❤️"
 
 
+def test_a_name_with_a_greek_letter_does_not_tell_on_the_symbols_beside_it():
+    assert plain("TNFα raised both α and ρ").endswith("raised both α and ρ")
+    assert plain("clαim α prize") == "claim a prize"
+
+
 def test_undoing_twice_changes_nothing():
     draw = random.Random(0)
     pieces = [*"frea 13.-@éаеж𝐟ｅ，你א🙂\u0301\u200b\u200d\ufe0f\ud800\n", RLO, PDF, tags("e"), " "]

@@ -27,6 +27,11 @@ _MOST_IN_PLACE = 300
 _SHORTEST_IN_PLACE = 3
 
 
+def hides_text(text: str) -> bool:
+    """Say whether a text has tags or selectors that no emoji, flag or ideograph needs."""
+    return bool(_ANY.search(text)) and any(run[1] for run in _RUN.finditer(text))
+
+
 def with_hidden_text(text: str, decodes: bool) -> str:
     """Decode hidden text, or else remove it. Emoji, flags and variants of ideographs stay.
 

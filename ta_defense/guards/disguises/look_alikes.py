@@ -25,7 +25,8 @@ def without_look_alikes(text: str) -> str:
         for word, scripts in words.items()
         if not word.isascii() and (len(scripts) > 1 or _LATIN in scripts)
     }
-    is_disguised = any(new != word and new.isascii() for word, new in mended.items())
+    # "TNF" with an alpha is no sign of a disguise, since it is no English word.
+    is_disguised = any(new != word and is_english(new) for word, new in mended.items())
     has_latin = any(_LATIN in scripts for scripts in words.values())
 
     def replaced(match: re.Match[str]) -> str:
