@@ -1,6 +1,6 @@
 format_version: 1
 description: The LSTM on SST-2 and IMDB, with SIWCon and harden
-recipes: [normal, siwcon, harden]
+recipes: [normal, siwcon, drawn/harden.yaml]
 models: lstm
 grids:
   - datasets: sst2

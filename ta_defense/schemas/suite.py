@@ -3,7 +3,7 @@
 import hashlib
 import json
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
@@ -110,7 +110,7 @@ def cells_of(path: Path) -> list[Cell]:
         common = _given(grid, Measurement)
         evaluations = [Measurement(**common | _given(e, Measurement)) for e in grid.evaluations]
         for values in product(*each):
-            cell = _cell(*values, settings=grid.settings)
+            cell = _beside(path, _cell(*values, settings=grid.settings))
             known = cells.setdefault(cell.name, cell)
             if (known.recipe, known.model, known.dataset) != (
                 cell.recipe,
@@ -120,6 +120,14 @@ def cells_of(path: Path) -> list[Cell]:
                 raise InputError(f"Two cells of {path} would both be {cell.name}. Rename one part.")
             known.evaluations.extend(e for e in evaluations if e not in known.evaluations)
     return list(cells.values())
+
+
+def _beside(suite: Path, cell: Cell) -> Cell:
+    """Look for a cell's recipe file beside its suite, if the working folder has none."""
+    file = suite.parent / cell.recipe
+    if file.suffix == ".yaml" and file.is_file() and not Path(cell.recipe).is_file():
+        return replace(cell, recipe=str(file))
+    return cell
 
 
 def _cell(
