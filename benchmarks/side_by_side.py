@@ -68,7 +68,7 @@ def cells_of(timing: Timing) -> dict[str, str]:
         "Examples that survive their audit": str(len(queries)),
         "Audit queries for each of them": f"{mean(queries or [0]):,.0f}",
     }
-    for row in timing.rows:
+    for row in (row for row in timing.rows if row.get("audit")):
         figures = row["accuracy_under_attack"], row["audited_accuracy"]
         title = row["attack"] + "\\*" * row["substitute"] + ", plain / audited (%)"
         cells[title] = " / ".join(f"{100 * figure:.1f}" for figure in figures)
@@ -81,7 +81,7 @@ def main() -> None:
     parser.add_argument("--model", default=DISTILBERT)
     parser.add_argument("--dataset", default="sst2")
     parser.add_argument("--split", default="validation")
-    parser.add_argument("--attacks", default="all")
+    parser.add_argument("--attacks", default="deepwordbug,textfooler,bae,textbugger,pwws")
     parser.add_argument("-n", default="30")
     given = parser.parse_args()
     options = [given.model, "--dataset", given.dataset, "--split", given.split]
