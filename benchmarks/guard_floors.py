@@ -61,8 +61,8 @@ class Subject:
         return classify(texts).argmax(1)
 
     def guards(self) -> dict[str, list[Guard]]:
-        flagging = {"flagged": self.flagged}
-        each = [Unicode(**flagging), Spelling().fitted(self.train), Windows(**flagging)]
+        flagged = self.flagged
+        each = [Unicode(flagged=flagged), Spelling().fitted(self.train), Windows(flagged=flagged)]
         return {"none": [], **{guard.name: [guard] for guard in each}, "all three": each}
 
     def rows_to_disguise(self) -> list[Example]:
