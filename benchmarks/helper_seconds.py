@@ -62,7 +62,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--attacks", nargs="+", default=["bae", "textbugger", "textfooler"])
     parser.add_argument("--model", default=MODEL)
-    parser.add_argument("-n", type=int, default=16, help="how many MR test sentences")
+    parser.add_argument("--dataset", default="mr")
+    parser.add_argument("--split")
+    parser.add_argument("-n", type=int, default=16)
     parser.add_argument("--audit", action="store_true", help="count the audit too")
     arguments = parser.parse_args()
     torch.set_num_threads(1)
@@ -75,8 +77,8 @@ def main() -> None:
     for name in arguments.attacks:
         seconds.clear()
         with tempfile.TemporaryDirectory() as folder:
-            options = {"dataset": "mr", "n": arguments.n, "audit": arguments.audit, "out": folder}
-            row = ta_defense.evaluate(arguments.model, name, device="cpu", **options)[0]
+            options = {key: getattr(arguments, key) for key in ("dataset", "split", "n", "audit")}
+            row = ta_defense.evaluate(arguments.model, name, device="cpu", out=folder, **options)[0]
             digest = digest_of_searches(Path(folder))
         times = [f"{seconds[helper]:.2f}" for helper in HELPERS] + [f"{seconds.total():.2f}"]
         print(

@@ -89,7 +89,7 @@ def _node(options: list[str], home: Path, hidden: list[Path]) -> Iterator[subpro
     node = subprocess.Popen(
         ["unshare", "--mount", "sh", "-c", hiding, "sh", *hidden, "--", *start],
         stdout=subprocess.PIPE,
-        text=True,
+        encoding="utf-8",
         cwd=home,
         env=os.environ | {"PYTHONUNBUFFERED": "1", "HOME": str(home), "TMPDIR": str(hidden[-1])},
     )

@@ -71,7 +71,7 @@ def measure(
     with tempfile.TemporaryFile() as printed:
         environment = os.environ | {"OMP_NUM_THREADS": str(threads)}
         process = psutil.Popen(
-            command, stdout=printed, stderr=subprocess.PIPE, text=True, env=environment
+            command, stdout=printed, stderr=subprocess.PIPE, encoding="utf-8", env=environment
         )
 
         def listen() -> None:

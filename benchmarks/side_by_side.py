@@ -43,7 +43,7 @@ def timed_evaluation(tree: Path, options: list[str]) -> Timing:
             env=os.environ | {"PYTHONPATH": str(tree)},
             stdout=printed,
             stderr=subprocess.PIPE,
-            text=True,
+            encoding="utf-8",
         ) as process:
             for line in process.stderr or ():
                 print(line, end="", file=sys.stderr)
