@@ -186,7 +186,9 @@ def padding() -> str:
 def typos() -> str:
     """Give what `spelling` makes of real misspellings, and of every typo of a word."""
     path = Path(os.environ["TA_DEFENSE_DATA"], "lexical/toefl_spell.tsv")
-    _, *real = csv.reader(path.read_text().splitlines(), delimiter="\t", quoting=csv.QUOTE_NONE)
+    _, *real = csv.reader(
+        path.read_text(encoding="utf-8").splitlines(), delimiter="\t", quoting=csv.QUOTE_NONE
+    )
     counts = np.array([int(count) for *_, count in real])
     reviews = texts_of(ta_defense.load_dataset("sst2").splits["validation"][:50])
     words = [w for w in " ".join(reviews).split() if w.isalpha() and w not in stop_words()]
