@@ -48,20 +48,24 @@ def _parse_value(value: str) -> Any:
         return value
 
 
+def _settings(described: str) -> Any:
+    """Return the option `--set`, whose values are read as YAML."""
+
+    def typed(_context: Any, _option: Any, items: tuple[str, ...]) -> dict[str, Any]:
+        return {key: _parse_value(value) for key, value in options.assignments(items).items()}
+
+    return click.option(
+        "--set", "settings", multiple=True, metavar="KEY=VALUE", callback=typed, help=described
+    )
+
+
 @click.command()
 @click.option("--recipe", required=True, metavar="NAME|FILE", help="See `ta-defense list recipes`.")
 @click.option("--model", metavar="M", help="lstm, cnn, or a Hugging Face encoder or classifier.")
 @click.option("--dataset", metavar="D", help="A name, a Hugging Face id, a file or a folder.")
 @click.option("--seed", type=int, help="The seed of training.  [default: 0]")
 @click.option("--out", metavar="DIR", help="[default: runs/RECIPE-MODEL-DATASET-seedN]")
-@click.option(
-    "--set",
-    "settings",
-    multiple=True,
-    metavar="KEY=VALUE",
-    callback=lambda _context, _option, items: options.assignments(items),
-    help="Change a setting of the recipe, such as epochs=2.",
-)
+@_settings("Change a setting of the recipe, such as epochs=2.")
 @click.option("--flagged", metavar="LABEL", help="The class that an attacker would disguise.")
 @click.option(
     "--unlabelled", metavar="FILE", help="More texts, which the classifier labels itself."
@@ -73,10 +77,9 @@ def _parse_value(value: str) -> Any:
 @options.label_map
 @options.device
 @options.resources
-def train(settings: dict[str, str], **arguments: Any) -> None:
+def train(**arguments: Any) -> None:
     """Train a model, and print its run folder. The default is the LSTM on MR."""
-    typed = {key: _parse_value(value) for key, value in settings.items()}
-    click.echo(ta_defense.train(settings=typed, **arguments))
+    click.echo(ta_defense.train(**arguments))
 
 
 @click.command()
@@ -87,19 +90,11 @@ def train(settings: dict[str, str], **arguments: Any) -> None:
 @click.option("--out", required=True, metavar="DIR", help="The folder of the new run.")
 @click.option("--dataset", metavar="D", help="Whose words spelling learns.  [default: a run's own]")
 @click.option("--flagged", metavar="LABEL", help="The class that an attacker would disguise.")
-@click.option(
-    "--set",
-    "settings",
-    multiple=True,
-    metavar="KEY=VALUE",
-    callback=lambda _context, _option, items: options.assignments(items),
-    help="Change a setting of a guard, such as windows.size=128.",
-)
+@_settings("Change a setting of a guard, such as windows.size=128.")
 @click.option("--overwrite", is_flag=True, help="Replace the run that is already in --out.")
 @options.reads_texts
 @options.reads_labels
 @options.label_map
-def guard(settings: dict[str, str], **arguments: Any) -> None:
+def guard(**arguments: Any) -> None:
     """Wrap a trained model in guards, with no training, and print the new run's folder."""
-    typed = {key: _parse_value(value) for key, value in settings.items()}
-    click.echo(ta_defense.guard(settings=typed, **arguments))
+    click.echo(ta_defense.guard(**arguments))

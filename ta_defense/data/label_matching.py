@@ -47,6 +47,18 @@ def class_named(name: str, flag: str, dataset: Dataset) -> int:
     raise unknown("label", str(name), dataset.labels)
 
 
+def flagged_class(name: str | None, labels: Sequence[str]) -> int | None:
+    """Return the index of a model's flagged class, or None if none is named."""
+    if name is None:
+        return None
+    if not labels:
+        raise InputError("This model gives a score, so it has no class to flag. Leave it out.")
+    try:
+        return match_labels([name], labels)[0]
+    except InputError as error:
+        raise unknown("class to flag", name, labels) from error
+
+
 def _unpadded(names: list[str], model_names: Collection[str]) -> list[str]:
     """Read `01` to `12` as `1` to `12`, if all have one width and the model pads none."""
     are_padded = all(name.isdecimal() for name in names) and len(set(map(len, names))) == 1

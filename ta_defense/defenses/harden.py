@@ -11,7 +11,7 @@ from torch import Tensor
 from transformers import PreTrainedModel
 
 from ta_defense.data.examples import ModelInput
-from ta_defense.data.label_matching import match_labels
+from ta_defense.data.label_matching import flagged_class
 from ta_defense.defenses.base import Defense, Step, Training
 from ta_defense.defenses.harden_blending import blend_vectors
 from ta_defense.defenses.harden_search import loss_gradient, worst_copies
@@ -20,7 +20,6 @@ from ta_defense.defenses.losses import balanced_bounded_loss, disagreement
 from ta_defense.defenses.noise import Change, Noise
 from ta_defense.models.interface import labels_of, tokenize
 from ta_defense.models.words import words_of
-from ta_defense.support.errors import InputError, unknown
 from ta_defense.support.patching import replaced
 
 # The share of training after which the copy's weight has gone from `first_weight` to `weight`.
@@ -136,14 +135,7 @@ class Harden(Defense):
         return [row for row, label in enumerate(step.targets.tolist()) if flagged in (None, label)]
 
     def _flagged_class(self, model: PreTrainedModel) -> int | None:
-        if self.flagged is None:
-            return None
-        if not (labels := labels_of(model)):
-            raise InputError("This model gives a score, so it has no class to flag. Leave it out.")
-        try:
-            return match_labels([self.flagged], labels)[0]
-        except InputError as error:
-            raise unknown("class to flag", self.flagged, labels) from error
+        return flagged_class(self.flagged, labels_of(model))
 
 
 def _uses_of_words(training: Training) -> Counter[str]:

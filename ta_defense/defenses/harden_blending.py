@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from ta_defense.defenses.noise import Change, Noise
+from ta_defense.models.words import tokens_of_words
 
 
 @torch.no_grad()
@@ -18,9 +19,9 @@ def blend_vectors(table: Tensor, noise: Noise, strength: float) -> None:
     """
     if not noise.uses:
         return
-    spelled = noise.tokenizer([f" {word}" for word in noise.uses], add_special_tokens=False)
+    spelled = tokens_of_words(noise.tokenizer, noise.uses)
     weights = defaultdict(float, {(token, token): 1.0 for token in range(len(table))})
-    for (word, uses), own in zip(noise.uses.items(), spelled["input_ids"], strict=True):
+    for (word, uses), own in zip(noise.uses.items(), spelled, strict=True):
         if len(own) != 1:
             continue
         weights[own[0], own[0]] += uses

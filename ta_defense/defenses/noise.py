@@ -10,6 +10,7 @@ from functools import cached_property, lru_cache
 from transformers import PreTrainedTokenizerBase
 
 from ta_defense.guards.base import Guard, GuardContext, rewrite_inputs
+from ta_defense.models.words import tokens_of_words
 from ta_defense.threats.threat import Threat
 from ta_defense.threats.typos import Slip, Typos
 from ta_defense.threats.words import stop_words, wordnet_synonyms
@@ -101,9 +102,7 @@ class Noise:
         return dict(zip(self._tokens(distinct), distinct, strict=True)) if distinct else {}
 
     def _tokens(self, words: Iterable[str]) -> list[tuple[int, ...]]:
-        # Each follows a space, as in a text, since some tokenizers split a first word differently.
-        spaced = [f" {word}" for word in words]
-        return list(map(tuple, self.tokenizer(spaced, add_special_tokens=False)["input_ids"]))
+        return list(map(tuple, tokens_of_words(self.tokenizer, words)))
 
     @cached_property
     def _typo_threat(self) -> Threat:

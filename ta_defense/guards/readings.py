@@ -8,9 +8,8 @@ import numpy as np
 from pydantic import Field
 
 from ta_defense.data.examples import ModelInput
-from ta_defense.data.label_matching import match_labels
+from ta_defense.data.label_matching import flagged_class
 from ta_defense.guards.base import Classify, Guard, GuardContext
-from ta_defense.support.errors import InputError, unknown
 
 
 class ReadingGuard(Guard):
@@ -24,7 +23,7 @@ class ReadingGuard(Guard):
         """Return all that the model is asked about for one input."""
 
     def check_labels(self, labels: Sequence[str]) -> None:
-        self._flagged_class(labels)
+        flagged_class(self.flagged, labels)
 
     def logits(
         self, inputs: Sequence[ModelInput], classify: Classify, context: GuardContext
@@ -33,19 +32,9 @@ class ReadingGuard(Guard):
         logits = classify([reading for group in groups for reading in group])
         if len(logits) == len(inputs):
             return logits
-        flagged = self._flagged_class(context.labels)
+        flagged = flagged_class(self.flagged, context.labels)
         ends = list(accumulate(map(len, groups)))
         return np.stack([_combined(rows, flagged, context) for rows in np.split(logits, ends[:-1])])
-
-    def _flagged_class(self, labels: Sequence[str]) -> int | None:
-        if self.flagged is None:
-            return None
-        if not labels:
-            raise InputError("This model gives a score, so it has no class to flag. Leave it out.")
-        try:
-            return match_labels([self.flagged], labels)[0]
-        except InputError as error:
-            raise unknown("class to flag", self.flagged, labels) from error
 
 
 def _combined(rows: np.ndarray, flagged: int | None, context: GuardContext) -> np.ndarray:

@@ -1,12 +1,12 @@
 """Find a text's words as its tokenizer splits them, and replace some of them."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
-from transformers import BatchEncoding
+from transformers import BatchEncoding, PreTrainedTokenizerBase
 
 from ta_defense.data.examples import ModelInput, model_input, sides_of
 from ta_defense.support.errors import InputError
@@ -71,3 +71,9 @@ def rewritten(text: ModelInput, changes: Mapping[Word, str]) -> ModelInput:
             after = after.removeprefix(" ")
         sides[word.side] = before + new + after
     return model_input(sides)
+
+
+def tokens_of_words(tokenizer: PreTrainedTokenizerBase, words: Iterable[str]) -> list[list[int]]:
+    """Return each word's token ids, as they are inside a text."""
+    # Each follows a space, since some tokenizers split a first word differently.
+    return tokenizer([f" {word}" for word in words], add_special_tokens=False)["input_ids"]

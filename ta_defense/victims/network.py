@@ -20,6 +20,7 @@ from ta_defense.inference.search import SearchPredictor
 from ta_defense.models.heads import head_of, require_one_answer, split_sigmoid
 from ta_defense.models.interface import family_of
 from ta_defense.models.loading import load_classifier
+from ta_defense.models.words import tokens_of_words
 from ta_defense.support.budget import charge
 from ta_defense.victims.base import SEARCH_DRAWS, Traits, Victim
 from ta_defense.victims.decisions import ScoreShift
@@ -121,9 +122,7 @@ class NetworkVictim(Victim):
         # A certified model's sums read a word in their own way, which no embedding shows.
         if not self.traits.transparent or self.word_sums:
             return None
-        # Each follows a space, as in a text, since some tokenizers split a first word differently.
-        read = self.exact.rewritten(words)
-        spelled = self.tokenizer([f" {word}" for word in read], add_special_tokens=False).input_ids
+        spelled = tokens_of_words(self.tokenizer, map(str, self.exact.rewritten(words)))
         table = self.model.get_input_embeddings().weight.detach()
         vectors = [
             normalize(table[ids].float()).sum(0) / max(len(ids), 1) ** 0.5 for ids in spelled
