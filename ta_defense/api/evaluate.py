@@ -33,8 +33,7 @@ def evaluate(
     """
     plan = checked_plan(attacks=attacks, **options)
     budget = Budget.of(plan.minutes, plan.max_queries)
-    if file := next(filter(Path.is_file, [plan.out, *plan.out.parents]), None):
-        raise InputError(f"{file} is a file. Give --out a folder for the records.")
+    require_folder(plan.out)
     attack_names, transform_names = ([], []) if plan.asked is None else resolve_attacks(plan.asked)
     resources = active_profile(plan.resources)
     require_attacks(attack_names, resources)
@@ -75,6 +74,12 @@ def checked_plan(**options: Any) -> EvalPlan:
     if plan.ray and not find_spec("ray"):
         raise InputError("--ray needs Ray: pip install 'ta-defense[ray]'")
     return plan
+
+
+def require_folder(out: Path) -> None:
+    """Refuse a place for records at which no folder can be made."""
+    if file := next(filter(Path.is_file, [out, *out.parents]), None):
+        raise InputError(f"{file} is a file. Give --out a folder for the records.")
 
 
 def _described(name: str) -> str:

@@ -6,8 +6,10 @@ from pathlib import Path
 from ta_defense.leaderboard.boards import boards_of
 from ta_defense.leaderboard.formats import FORMATS, render
 from ta_defense.records.finding import records_in
+from ta_defense.records.schema import Record
 from ta_defense.support.errors import InputError, unknown
 from ta_defense.support.patching import collector_paused
+from ta_defense.support.progress import say
 
 
 @collector_paused()
@@ -30,4 +32,15 @@ def rank(
     if examples < 0 or (examples and format != "html"):
         raise InputError("--examples is how many attacks to show, and needs --format html.")
     baseline = None if against is None else str(against)
-    return render(boards_of(records_in(paths)), format, detail, examples, baseline)
+    return render(boards_of(_labelled(records_in(paths))), format, detail, examples, baseline)
+
+
+def _labelled(records: list[tuple[Record, Path]]) -> list[tuple[Record, Path]]:
+    """Leave out the records of scans with no labels, in which every model is always right."""
+    labelled = [each for each in records if not each[0].sample.own_answers]
+    reason = "are of data with no labels, and so show no accuracy"
+    if not labelled:
+        raise InputError(f"These records {reason}. Read the scan's page, or scan labelled data.")
+    if left_out := len(records) - len(labelled):
+        say(f"Left out {left_out:,} records, which {reason}.")
+    return labelled

@@ -35,7 +35,7 @@ def find_label_column(table: Table, reading: ReadOptions) -> str:
     """Return the column that the user named or the one likely column, and otherwise ask."""
     if chosen := reading.get("label_column"):
         return column_named(table, chosen)
-    found = _candidates(table)
+    found = label_candidates(table)
     _refuse_multi_label(table, found)
     if len(found) == 1:
         return found[0]
@@ -44,7 +44,7 @@ def find_label_column(table: Table, reading: ReadOptions) -> str:
     raise undecided(table, reading, "label", [(name,) for name in found], "--label-column")
 
 
-def _candidates(table: Table) -> list[str]:
+def label_candidates(table: Table) -> list[str]:
     """List the likeliest columns. A vague name wins only where no other column could be meant."""
     usual = [name for (name,) in usual_columns(table, LABEL_TIERS)]
     names = [plain_name(name) for name in usual]

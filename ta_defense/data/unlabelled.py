@@ -1,12 +1,38 @@
 """Read the texts to predict on, which need no labels."""
 
+import re
+from itertools import islice
 from pathlib import Path
 
-from ta_defense.data.columns import find_text_columns
-from ta_defense.data.decoding import read_text, suffix_of
+from ta_defense.data.columns import by_content, count_known, find_text_columns
+from ta_defense.data.decoding import read_lines, read_text, suffix_of
 from ta_defense.data.examples import ModelInput, ReadOptions, model_input
-from ta_defense.data.loading import texts_in
+from ta_defense.data.label_column import label_candidates
+from ta_defense.data.loading import text_of, texts_in
 from ta_defense.data.tables import POLARITIES, read_table
+from ta_defense.support.errors import InputError
+
+
+def has_no_labels(path: Path, reading: ReadOptions) -> bool:
+    """Tell whether a file that cannot be read as a dataset simply has nothing like labels."""
+    if not path.is_file() or reading.get("label_column"):
+        return False
+    try:
+        table = read_table(path, reading)
+    except InputError:  # Lines of prose make no table, and any other file fails again when read.
+        return not _begins_as_labelled(path, reading)
+    named = label_candidates(table)
+    if named:
+        return not any(text_of(cell) for name in named for cell in table[name])
+    return by_content(table) is None
+
+
+def _begins_as_labelled(path: Path, reading: ReadOptions) -> bool:
+    """Tell a damaged table from plain lines by its header, or by a tab in each first line."""
+    top = list(islice(filter(str.strip, read_lines(path, reading.get("encoding"))), 5))
+    if not top or all("\t" in line for line in top):
+        return True
+    return count_known(re.split("[,;]", top[0]), reading) > 1
 
 
 def read_inputs(path: Path, pairs: bool, reading: ReadOptions) -> list[ModelInput]:

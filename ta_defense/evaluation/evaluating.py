@@ -58,7 +58,7 @@ class Evaluation:
         if not budget.is_limited:
             # A model that does not suit its data must not come to light after hours on the others.
             for spec, sample in sampled[1:]:
-                self._checks(prepare_job(spec, sample, self.device, "packed", plan))
+                self.checks(prepare_job(spec, sample, self.device, "packed", plan))
         with opened_pool(plan.workers, plan.ray, self.device, plan.device == "cpu") as pool:
             if pool and plan.max_queries:
                 budget = replace(budget, meter=pool.shared_meter(plan.max_queries))
@@ -86,7 +86,7 @@ class Evaluation:
         job = prepare_job(spec, sample, self.device, precision, self.plan)
         loading = replace(job.spec.loading, precision=self._for_verdicts)
         judges.append(replace(spec, loading=loading))
-        return Recording(job, self._checks(job), self.resources, self.plan.out)
+        return Recording(job, self.checks(job), self.resources, self.plan.out)
 
     def _replay(self, written: Written, judges: Sequence[VictimSpec], budget: Budget) -> None:
         if any(record.stopped for record, _ in written):
@@ -97,7 +97,8 @@ class Evaluation:
         except BudgetSpent as spent:
             say(f"{spent.limit.flag} ran out in the replay. The same command goes on from there.")
 
-    def _checks(self, job: DatasetJob) -> list[Check]:
+    def checks(self, job: DatasetJob) -> list[Check]:
+        """Make the checks that the plan asks for on a job."""
         plan = self.plan
         checks: list[Check] = []
         for name in self.attacks:

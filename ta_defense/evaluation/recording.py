@@ -62,13 +62,17 @@ class Recording:
                 for path in (self._journal_path, stopped, stopped.with_suffix(".jsonl")):
                     path.unlink(missing_ok=True)
 
-    def advance(self, rows: int) -> None:
-        """Run one round, which finishes the first `rows` rows of every check."""
+    def advance(self, rows: int, audited: bool = True) -> None:
+        """Run one round, which finishes the first `rows` rows of every check.
+
+        Unless they are to be `audited`, the survivors are left for a later round.
+        """
         runner, checks = self._runner, self.checks
         runner.run_together([task for check in checks for task in check.attacks(rows)])
         for check in checks:
             check.score(rows)
-        runner.run_together([task for check in checks for task in check.audits(rows)])
+        if audited:
+            runner.run_together([task for check in checks for task in check.audits(rows)])
         runner.journal.note(_ROUND_KEY, {"rows": rows, "error": None})
 
     def reached(self, audited: bool = True) -> float:

@@ -202,6 +202,8 @@ class SampleInfo(_Stored):
     """The false-positive rate that each model's threshold was set for."""
     is_challenge: bool = False
     """Whether the rows are changed texts that were made elsewhere."""
+    own_answers: bool = False
+    """Whether the data had no labels, so that the model's own answers stand in for them."""
 
 
 class Origin(_Stored):

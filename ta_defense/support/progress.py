@@ -17,6 +17,7 @@ from rich.progress import (
 )
 from rich.text import Text
 
+from ta_defense.support.patching import replaced
 from ta_defense.support.text import printable
 
 T = TypeVar("T")
@@ -29,6 +30,13 @@ _console = Console(stderr=True, markup=False, highlight=False, emoji=False)
 
 def say(message: str) -> None:
     _console.print(printable(message), soft_wrap=True)
+
+
+@contextmanager
+def hushed() -> Iterator[None]:
+    """Print no messages in the block, for a caller that gives its own account of the work."""
+    with replaced(_console, "quiet", True):
+        yield
 
 
 def track(items: Iterable[T], total: int, description: str) -> Iterator[T]:
