@@ -12,7 +12,7 @@ from ta_defense.data.splits import partition
 from ta_defense.data.unlabelled import read_inputs
 from ta_defense.defenses import build_defense, check_together, defense_class
 from ta_defense.guards.base import Guard
-from ta_defense.guards.choosing import chosen_guards
+from ta_defense.guards.choosing import chosen_guards, takes_flagged
 from ta_defense.guards.registry import build_guard, guard_class, register_guard
 from ta_defense.guards.storage import StoredGuard, checked_guards
 from ta_defense.inference.locating import locate_model
@@ -94,7 +94,7 @@ def train(
     with collector_paused():
         from ta_defense.models.loading import pick_device
         from ta_defense.training.fitting import fit
-        from ta_defense.training.plan import Plan, takes_flagged
+        from ta_defense.training.plan import Plan
 
     if flagged is not None and not any(map(takes_flagged, [*defenses.values(), *recipe_guards])):
         say("Note: --flagged changes nothing here, since no part of this recipe uses it.")

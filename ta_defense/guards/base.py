@@ -1,9 +1,9 @@
 """This module defines what a guard is, and how several guards wrap one classifier."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING, ClassVar, Self, cast
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
@@ -11,11 +11,10 @@ from pydantic import BaseModel, ConfigDict
 from ta_defense.data.examples import ModelInput, sides_of
 from ta_defense.support.errors import InputError
 
-if TYPE_CHECKING:
-    from transformers import PreTrainedTokenizerBase
-
 Classify = Callable[[Sequence[ModelInput]], np.ndarray]
 """A function from texts or pairs to their logits (inputs, classes)."""
+Keys = Callable[[Sequence[ModelInput]], Sequence[Hashable]]
+"""A function from texts or pairs to keys. Inputs with the same key get the same logits."""
 
 MEAN_DRAWS = 8
 """How many draws of a randomised guard are averaged to guide a search."""
@@ -30,13 +29,16 @@ def _global_generator() -> np.random.RandomState:
 class GuardContext:
     """A guard is given this beside its texts."""
 
-    tokenizer: "PreTrainedTokenizerBase"
+    tokenizer: Any
+    """The model's Hugging Face tokenizer. It is None where the model shows none."""
     random: np.random.RandomState = field(default_factory=_global_generator)
     """The generator that a guard must draw from. Each example under attack has its own state."""
     labels: Sequence[str] = ()
     """The model's classes, in the order of its logits. They are given to `logits` alone."""
     multi_label: bool = False
     """Whether each logit stands alone, so that a text can have several labels."""
+    dtype: type = np.float32
+    """The number format of the model's logits, which a guard's are given too."""
 
 
 class Guard(BaseModel):
@@ -83,6 +85,12 @@ class Guard(BaseModel):
             return self.logits(inputs, classify, context)
         repeated = [each for each in inputs for _ in range(MEAN_DRAWS)]
         return self.logits(repeated, classify, context).reshape(len(inputs), MEAN_DRAWS, -1).mean(1)
+
+    def input_keys(
+        self, inputs: Sequence[ModelInput], keys_of: Keys, context: GuardContext
+    ) -> Sequence[Hashable]:
+        """Return a key for each input, from the keys of what `logits` would ask about."""
+        return keys_of(inputs if self.randomised else rewrite_inputs([self], inputs, context))
 
 
 def rewrite_inputs(
@@ -131,7 +139,7 @@ def _checked_logits(
 ) -> np.ndarray:
     if not len(inputs):  # So that no guard has to mind an empty list.
         return classify(inputs)
-    logits = np.asarray(method(inputs, classify, context), dtype=np.float32)
+    logits = np.asarray(method(inputs, classify, context), dtype=context.dtype)
     if logits.ndim != 2 or len(logits) != len(inputs):
         raise InputError(
             f"The guard {guard.name} gave logits of shape {logits.shape} for {len(inputs)} inputs. "

@@ -1,7 +1,7 @@
 """The guard `certified` joins word sums, whose worst case is known, to an accurate network."""
 
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import ClassVar, Self, cast
@@ -12,7 +12,7 @@ from pydantic import Field, field_validator
 from ta_defense.certificates.packing import unpacked
 from ta_defense.certificates.word_sums import WordSums, certified_logits
 from ta_defense.data.examples import ModelInput
-from ta_defense.guards.base import Classify, Guard, GuardContext
+from ta_defense.guards.base import Classify, Guard, GuardContext, Keys
 from ta_defense.support.errors import InputError
 from ta_defense.threats.named import NamedThreat
 
@@ -83,6 +83,12 @@ class Certified(Guard):
         self, inputs: Sequence[ModelInput], classify: Classify, context: GuardContext
     ) -> np.ndarray:
         return self.logits(inputs, classify, context)
+
+    def input_keys(
+        self, inputs: Sequence[ModelInput], keys_of: Keys, context: GuardContext
+    ) -> Sequence[Hashable]:
+        sums = self.word_sums.sums(single_texts(inputs))
+        return list(zip(keys_of(inputs), map(bytes, sums), strict=True))
 
     def certificates(
         self, texts: Sequence[str], classes: Sequence[int], names: Sequence[str]

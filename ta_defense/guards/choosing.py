@@ -1,12 +1,16 @@
 """This module makes the guards that a user names."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, TypeVar
+
+from pydantic import BaseModel
 
 from ta_defense.guards.base import Guard
 from ta_defense.guards.registry import BUILT_IN, build_guard, guard_class
 from ta_defense.guards.storage import checked_guards
 from ta_defense.support.errors import InputError, unknown
+
+Part = TypeVar("Part", bound=BaseModel)
 
 
 def chosen_guards(
@@ -27,3 +31,15 @@ def chosen_guards(
     return checked_guards(
         [build_guard(g.strip(), values[g.strip()]) if isinstance(g, str) else g for g in guards]
     )
+
+
+def takes_flagged(part: BaseModel) -> bool:
+    """Say whether a guard or a defense has a setting for the flagged class."""
+    return "flagged" in type(part).model_fields
+
+
+def with_flagged(part: Part, label: str | None) -> Part:
+    """Tell a guard or a defense the flagged class, if there is one and it has a use for it."""
+    if label is None or not takes_flagged(part):
+        return part
+    return part.model_copy(update={"flagged": str(label)})

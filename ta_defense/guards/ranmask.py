@@ -74,7 +74,8 @@ def _count_masked(words: int, share: float) -> int:
 
 
 def _with_masks(words: list[str], places: np.ndarray, context: GuardContext) -> str:
-    mask = context.tokenizer.mask_token or context.tokenizer.unk_token
+    tokenizer = context.tokenizer
+    mask = "[UNK]" if tokenizer is None else tokenizer.mask_token or tokenizer.unk_token
     masked = words.copy()
     for index in places.tolist():
         masked[index] = mask

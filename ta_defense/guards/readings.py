@@ -1,15 +1,15 @@
 """Some guards ask the model about several readings of one input, and let one of them answer."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
-from itertools import accumulate
+from collections.abc import Hashable, Sequence
+from itertools import accumulate, islice
 
 import numpy as np
 from pydantic import Field
 
 from ta_defense.data.examples import ModelInput
 from ta_defense.data.label_matching import flagged_class
-from ta_defense.guards.base import Classify, Guard, GuardContext
+from ta_defense.guards.base import Classify, Guard, GuardContext, Keys
 
 
 class ReadingGuard(Guard):
@@ -35,6 +35,13 @@ class ReadingGuard(Guard):
         flagged = flagged_class(self.flagged, context.labels)
         ends = list(accumulate(map(len, groups)))
         return np.stack([_combined(rows, flagged, context) for rows in np.split(logits, ends[:-1])])
+
+    def input_keys(
+        self, inputs: Sequence[ModelInput], keys_of: Keys, context: GuardContext
+    ) -> Sequence[Hashable]:
+        groups = [self.readings(each, context) for each in inputs]
+        keys = iter(keys_of([reading for group in groups for reading in group]))
+        return [tuple(islice(keys, len(group))) for group in groups]
 
 
 def _combined(rows: np.ndarray, flagged: int | None, context: GuardContext) -> np.ndarray:

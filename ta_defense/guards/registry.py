@@ -3,7 +3,7 @@
 A name that a saved model or a recipe gives is only ever looked up here. It is never imported.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
 from ta_defense.guards.base import Guard
@@ -53,6 +53,12 @@ def registered_guards() -> list[type[Guard]]:
 def is_built_in(guard: Guard) -> bool:
     """Say whether this guard's code is the package's own. A user's subclass is not."""
     return type(guard) in BUILT_IN.values()
+
+
+def reads_all(guards: Sequence[Guard]) -> bool:
+    """Say whether these guards let any part of a long text change a model's answer."""
+    # `windows` reads on. The others shorten a text, and so draw its later words into view.
+    return any(guard.name in (*WORKING_ORDER, Certified.name) for guard in guards)
 
 
 def check_named(kind: type[Guard]) -> None:

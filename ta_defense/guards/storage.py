@@ -1,6 +1,9 @@
 """A model's config stores its guards, so that every saved copy of the model carries them."""
 
+import json
 from collections.abc import Sequence
+from pathlib import Path
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
@@ -8,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 from ta_defense.guards.base import Guard
 from ta_defense.guards.certified import Certified
 from ta_defense.guards.registry import FORMAT_1_KEYS, WORKING_ORDER, build_guard, check_named
-from ta_defense.support.errors import InputError, invalid
+from ta_defense.support.errors import InputError, first_line, invalid
 
 if TYPE_CHECKING:
     from transformers import PretrainedConfig
@@ -45,7 +48,7 @@ def recipe_settings(guard: Guard) -> dict[str, Any]:
 _ENTRIES = TypeAdapter(list[StoredGuard])
 
 
-def stored_guards(config: "PretrainedConfig") -> list[StoredGuard]:
+def stored_guards(config: object) -> list[StoredGuard]:
     """Read the names and settings of a model's guards, in order."""
     entries = getattr(config, CONFIG_KEY, None)
     if entries is None:
@@ -61,6 +64,15 @@ def stored_guards(config: "PretrainedConfig") -> list[StoredGuard]:
         raise InputError(f"{complaint} It must be a list of `name` and `settings`.") from error
 
 
+def guards_in_folder(folder: Path) -> list[StoredGuard]:
+    """Read the guards in a saved model's config, without loading the model."""
+    file = folder / "config.json"
+    try:
+        return stored_guards(SimpleNamespace(**json.loads(file.read_bytes())))
+    except (OSError, ValueError, TypeError) as error:
+        raise InputError(f"Cannot read {file} ({first_line(error)}). Copy it again.") from error
+
+
 def store_guards(config: "PretrainedConfig", entries: Sequence[StoredGuard]) -> None:
     """Replace the guards in a model's config. A model with none has no such key."""
     for key in (CONFIG_KEY, *FORMAT_1_KEYS):
@@ -73,14 +85,15 @@ def store_guards(config: "PretrainedConfig", entries: Sequence[StoredGuard]) -> 
 def resolve_guards(stored: Sequence[StoredGuard], given: Sequence[Guard]) -> tuple[Guard, ...]:
     """Make the stored guards. A given guard stands in for the one of its name, or goes in front."""
     by_name = {guard.name: guard for guard in given}
-    stored_names = {entry.name for entry in stored}
-    guards = [guard for guard in given if guard.name not in stored_names]
-    for entry in stored:
-        if entry.name in by_name:
-            guards.append(by_name[entry.name])
-        else:
-            guards.append(build_guard(entry.name, entry.settings))
-    return _in_working_order(guards)
+    held = [by_name.get(each.name) or build_guard(each.name, each.settings) for each in stored]
+    return merged_guards(held, given)
+
+
+def merged_guards(held: Sequence[Guard], given: Sequence[Guard]) -> tuple[Guard, ...]:
+    """Put each given guard in the place of the held one of its name, or else in front."""
+    by_name, held_names = {guard.name: guard for guard in given}, {guard.name for guard in held}
+    new = [guard for guard in given if guard.name not in held_names]
+    return _in_working_order([*new, *(by_name.get(guard.name, guard) for guard in held)])
 
 
 def checked_guards(guards: Sequence[Guard]) -> tuple[Guard, ...]:

@@ -1,7 +1,6 @@
 """`Predictor` gives the predictions of a run or of any Hugging Face classifier."""
 
 import copy
-import re
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -15,6 +14,7 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 from ta_defense.data.examples import ModelInput
 from ta_defense.guards.base import Guard, GuardContext, guarded, guarded_mean, rewrite_inputs
 from ta_defense.guards.certified import Certificate, certifier_of, single_texts
+from ta_defense.guards.inputs import readable
 from ta_defense.guards.storage import StoredGuard, checked_guards, resolve_guards, stored_guards
 from ta_defense.inference.locating import locate_model
 from ta_defense.models.heads import Head, head_of, split_sigmoid
@@ -32,8 +32,6 @@ from ta_defense.speed.batching import Batcher
 from ta_defense.speed.packed import Tokens, as_tokens, ids_of, length_of
 from ta_defense.support.errors import InputError
 from ta_defense.support.patching import replaced
-
-_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class Predictor:
@@ -97,16 +95,16 @@ class Predictor:
 
     def logits(self, inputs: Sequence[ModelInput]) -> np.ndarray:
         """Return the guarded model's outputs (inputs, classes). A randomised guard draws afresh."""
-        return guarded(self.guards, self.network_logits, self.guard_context)(_readable(inputs))
+        return guarded(self.guards, self.network_logits, self.guard_context)(readable(inputs))
 
     def mean_logits(self, inputs: Sequence[ModelInput]) -> np.ndarray:
         """Estimate the mean of `logits` over the draws of any randomised guard."""
-        return guarded_mean(self.guards, self.network_logits, self.guard_context)(_readable(inputs))
+        return guarded_mean(self.guards, self.network_logits, self.guard_context)(readable(inputs))
 
     def rewritten(self, inputs: Sequence[ModelInput]) -> list[ModelInput]:
         """Return the inputs as the guards that are not randomised rewrite them."""
         guards = [guard for guard in self.guards if not guard.randomised]
-        return rewrite_inputs(guards, _readable(inputs), self.guard_context)
+        return rewrite_inputs(guards, readable(inputs), self.guard_context)
 
     def probabilities(self, inputs: Sequence[ModelInput]) -> np.ndarray:
         """Return the softmax over classes, or the sigmoid of each output that stands alone."""
@@ -134,7 +132,7 @@ class Predictor:
 
         A certified label holds under every change inside the threat that the run was trained for.
         """
-        guard, texts = certifier_of(self.guards), single_texts(_readable(texts))
+        guard, texts = certifier_of(self.guards), single_texts(readable(texts))
         if guard is None:
             raise InputError(
                 "This model has no certificate. Give it one: "
@@ -197,22 +195,6 @@ class Predictor:
         batch = {name: torch.from_numpy(array).to(device) for name, array in arrays.items()}
         cache = {"sentence_cache": self._sentences} if isinstance(self.model, PairModel) else {}
         return self.model(**batch, **cache).logits
-
-
-def _readable(inputs: Sequence[ModelInput]) -> list[ModelInput]:
-    """Refuse what is no text, and replace lone surrogates, which would stop a tokenizer."""
-    if isinstance(inputs, str):
-        raise InputError("Give a list of texts, even if it holds just one.")
-    return [
-        tuple(map(_text, each)) if isinstance(each, tuple | list | np.ndarray) else _text(each)
-        for each in inputs
-    ]
-
-
-def _text(text: object) -> str:
-    if not isinstance(text, str):
-        raise InputError(f"An input is of type {type(text).__name__}. Give texts or pairs.")
-    return text if text.isascii() else _SURROGATE.sub("\N{REPLACEMENT CHARACTER}", text)
 
 
 def _exact_convolutions() -> AbstractContextManager[None]:

@@ -1,10 +1,11 @@
 """A run folder describes itself in `run.json`, which this module reads."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Final, Literal
+from typing import Any, Final, Literal, Self
 
 from pydantic import BaseModel, Field
 
@@ -96,6 +97,17 @@ class Run(BaseModel):
         notes += self.notes
         notes += [f"of the earlier run {each.run}: {each.note}" for each in self.inherited_notes]
         return notes
+
+    def around(self, guards: Sequence[str]) -> Self:
+        """Describe this run behind more guards. Its name tells it from one trained through them."""
+        added = "+".join(guards)
+        changes = {
+            "recipe": f"{added} around {self.recipe or 'the model'}",
+            "opens_with": "ta_defense.Predictor",
+            "notes": [*self.notes, f"its guards ({added}) were added after its training"],
+            "test": {},  # Those scores were of the model without these guards.
+        }
+        return self.model_copy(update=changes)
 
     def was_trained_on(self, dataset: Dataset) -> bool:
         """Say whether this is the run's own data."""

@@ -14,12 +14,12 @@ from ta_defense.attacks.files import AttackFile, names_a_file
 from ta_defense.attacks.sentence_check import SentenceCheck
 from ta_defense.attacks.trial import propose_once
 from ta_defense.search.attack_threats import parts_of
-from ta_defense.search.victim_wrapper import VictimWrapper
 from ta_defense.support.errors import InputError
 from ta_defense.support.patching import replaced
 from ta_defense.support.protected import protect_setting
 from ta_defense.victims.base import Victim
 from ta_defense.victims.decisions import Decision
+from ta_defense.victims.wrapper import VictimWrapper
 from ta_defense.wrappers.shared import SynonymEmbedding, rough_sentence_encoder
 
 

@@ -5,13 +5,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import BaseModel
-
 from ta_defense.data.examples import Dataset, Example, ModelInput
 from ta_defense.data.label_matching import match_labels, relabelled
 from ta_defense.data.splits import Partition, stratified
 from ta_defense.defenses.base import Defense
 from ta_defense.guards.base import Guard
+from ta_defense.guards.choosing import with_flagged
 from ta_defense.resources import WordVectors
 from ta_defense.schemas.recipe import Recipe
 
@@ -43,17 +42,9 @@ class Plan:
         if self.flagged is None:
             return self
         name = labels[match_labels(self.data.labels, labels, self.label_map)[self.flagged]]
-
-        def told(part: Any) -> Any:
-            return part.model_copy(update={"flagged": name}) if takes_flagged(part) else part
-
-        defenses = {key: told(defense) for key, defense in self.defenses.items()}
-        return replace(self, defenses=defenses, guards=tuple(map(told, self.guards)))
-
-
-def takes_flagged(part: BaseModel) -> bool:
-    """Say whether a defense or a guard has a setting for the flagged class."""
-    return "flagged" in type(part).model_fields
+        defenses = {key: with_flagged(defense, name) for key, defense in self.defenses.items()}
+        guards = tuple(with_flagged(guard, name) for guard in self.guards)
+        return replace(self, defenses=defenses, guards=guards)
 
 
 @dataclass(frozen=True)

@@ -81,6 +81,10 @@ class Victim(ABC):
         """
         charge(count)
 
+    def verdict_scores(self, texts: Sequence[ModelInput]) -> np.ndarray:
+        """Return the scores that a verdict rests on. A text that is given twice is asked twice."""
+        return self.rows(texts)
+
     def search_scores(self, texts: Sequence[ModelInput]) -> np.ndarray:
         """Return the scores that an attack follows. They may be rougher than `scores`."""
         return self.rows(texts)
@@ -141,7 +145,7 @@ class Victim(ABC):
         return self.decision.vote(votes)
 
     def _draws(self, text: ModelInput, count: int) -> list[int | float]:
-        if self.traits.batchable:
-            return self.predictions([text] * count)
-        # It may draw once for a whole call.
-        return [self.predictions([text])[0] for _ in range(count)]
+        # One that is not batchable may draw once for a whole call.
+        calls = [[text] * count] if self.traits.batchable else [[text]] * count
+        rows = np.concatenate([self.verdict_scores(texts) for texts in calls])
+        return self.decision.predictions(rows, self.traits.outputs)

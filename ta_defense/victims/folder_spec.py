@@ -1,11 +1,13 @@
 """A folder holds a run or a Hugging Face classifier."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from ta_defense.guards.base import Guard
 from ta_defense.guards.registry import register_guard, registered_guards
+from ta_defense.guards.storage import StoredGuard, guards_in_folder
 from ta_defense.inference.locating import locate_model
 from ta_defense.inference.run_folder import is_run, read_run
 from ta_defense.resources.model_files import CONFIG_AND_TOKENIZER, weight_files
@@ -41,12 +43,20 @@ class FolderSpec(VictimSpec):
         return cls(name=name, path=folder, run=run, guards=tuple(registered_guards()))
 
     def create(self, device: "torch.device") -> Victim:
+        return self.create_guarded(device, ())
+
+    def create_guarded(self, device: "torch.device", guards: Sequence[Guard]) -> Victim:
         from ta_defense.victims.network import NetworkVictim
 
         for guard in self.guards:
             register_guard(guard)
         precision, has_classes = self.loading.precision, self.loading.has_classes
-        return NetworkVictim.from_folder(self.path, self.name, device, precision, has_classes)
+        return NetworkVictim.from_folder(
+            self.path, self.name, device, precision, has_classes, guards
+        )
+
+    def stored_guards(self) -> list[StoredGuard]:
+        return guards_in_folder(self.path)
 
     def files(self) -> list[Path]:
         return folder_files(self.path)

@@ -34,6 +34,8 @@ def _listed(items: object) -> list:
 
 
 def _find(model: object) -> VictimSpec:
+    if isinstance(model, VictimSpec):
+        return model
     return next(spec for kind in KINDS if (spec := kind.find(model)))
 
 

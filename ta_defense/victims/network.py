@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Hashable, Sequence
-from itertools import islice
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,10 +10,11 @@ import torch
 from torch.nn.functional import normalize
 
 from ta_defense.data.examples import ModelInput
-from ta_defense.guards.certified import certifier_of, single_texts
-from ta_defense.guards.registry import WORKING_ORDER, is_built_in
-from ta_defense.guards.unicode import Unicode
-from ta_defense.guards.windows import Windows
+from ta_defense.guards.base import Guard
+from ta_defense.guards.certified import certifier_of
+from ta_defense.guards.inputs import readable
+from ta_defense.guards.keys import guarded_keys
+from ta_defense.guards.registry import is_built_in, reads_all
 from ta_defense.inference.reduced import ReducedPredictor, quickest_precision
 from ta_defense.inference.search import SearchPredictor
 from ta_defense.models.heads import head_of, require_one_answer, split_sigmoid
@@ -34,10 +34,15 @@ class NetworkVictim(Victim):
     Args:
         precision: `fp32` runs the network as it is. `packed` takes the quickest path in float32,
             and `auto` also lets searches run in bfloat16 or int8.
+        guards: each stands in for the stored guard of its name, or else goes in front.
     """
 
-    def __init__(self, model: Any, tokenizer: Any, precision: str) -> None:
-        self.exact = SearchPredictor(model, tokenizer, packed=precision != "fp32")
+    def __init__(
+        self, model: Any, tokenizer: Any, precision: str, guards: Sequence[Guard] = ()
+    ) -> None:
+        self.exact = SearchPredictor(model, tokenizer, packed=precision != "fp32", guards=guards)
+        for guard in guards:
+            guard.check_labels(self.exact.labels)
         self.precision = quickest_precision(self.exact) if precision == "auto" else "fp32"
         self.quick = ReducedPredictor(self.exact, self.precision) if self.is_reduced else self.exact
         self.labels = self.exact.labels
@@ -50,9 +55,7 @@ class NetworkVictim(Victim):
             randomised=any(guard.randomised for guard in self.exact.guards),
             batchable=True,
             transparent=all(map(is_built_in, self.exact.guards)),
-            # `windows` reads on. The others shorten a text, and so draw its later words into view.
-            reads_all=bool(certifier)
-            or any(guard.name in WORKING_ORDER for guard in self.exact.guards),
+            reads_all=reads_all(self.exact.guards),
             cheap=family_of(model) != "transformer",
         )
         if not self.labels:
@@ -66,13 +69,14 @@ class NetworkVictim(Victim):
         device: torch.device,
         precision: str,
         has_classes: bool = False,
+        guards: Sequence[Guard] = (),
     ) -> Self:
         """Open a saved model. If the data `has_classes`, one unexplained output is a sigmoid."""
         model, tokenizer = load_classifier(folder, name)
         require_one_answer(model, name)
         if has_classes and head_of(model) == "score or sigmoid":
             split_sigmoid(model)
-        return cls(model.to(device), tokenizer, precision)
+        return cls(model.to(device), tokenizer, precision, guards)
 
     def scores(self, texts: Sequence[ModelInput]) -> np.ndarray:
         charge(len(texts))
@@ -87,36 +91,10 @@ class NetworkVictim(Victim):
         return as_logits(as_rows(self.quick.mean_logits(texts), len(texts)), Outputs.LOGITS)
 
     def input_keys(self, texts: Sequence[ModelInput]) -> Sequence[Hashable]:
-        if not texts or not self.traits.transparent:
-            return texts
-        keys = self._network_keys(texts)
-        if self.word_sums is None:
-            return keys
-        return list(zip(keys, map(bytes, self.word_sums.sums(single_texts(texts))), strict=True))
-
-    def _network_keys(self, texts: Sequence[ModelInput]) -> Sequence[Hashable]:
-        if any(isinstance(guard, Windows) for guard in self.exact.guards[:-1]):
-            return texts  # A later guard rewrites each piece by itself.
-        rewritten = self.exact.rewritten(texts)
-        # `spelling` leaves only a few different texts of a word's hundreds of typos.
-        distinct = list(dict.fromkeys(rewritten))
-        keys = dict(zip(distinct, self._tokens_read(distinct), strict=True))
-        unicode = next((each for each in self.exact.guards if isinstance(each, Unicode)), None)
-        # The rewritten text is only one of two readings of a text that hides some of itself.
-        return [
-            text if unicode and unicode.reads_both_ways(text) else keys[read]
-            for text, read in zip(texts, rewritten, strict=True)
-        ]
-
-    def _tokens_read(self, rewritten: Sequence[ModelInput]) -> Sequence[Hashable]:
-        """Return the tokens of each text, or under `windows` those of all its pieces."""
-        windows = next((each for each in self.exact.guards if isinstance(each, Windows)), None)
-        if windows is None:
-            return self.exact.tokens(rewritten)
-        context = self.exact.guard_context
-        groups = [windows.readings(text, context) for text in rewritten]
-        tokens = iter(self.exact.tokens([piece for group in groups for piece in group]))
-        return [tuple(islice(tokens, len(group))) for group in groups]
+        if not texts:
+            return ()
+        exact = self.exact
+        return guarded_keys(exact.guards, exact.tokens, exact.guard_context)(readable(texts))
 
     def word_vectors(self, words: Sequence[str]) -> np.ndarray | None:
         # A certified model's sums read a word in their own way, which no embedding shows.

@@ -53,6 +53,16 @@ def as_logits(rows: np.ndarray, outputs: Outputs | None) -> np.ndarray:
     return np.nan_to_num(rows, nan=np.nan, neginf=_LOG_OF_ZERO)
 
 
+def from_logits(logits: np.ndarray, outputs: Outputs | None) -> np.ndarray:
+    """Turn logits into scores of the kind `outputs`."""
+    if outputs == Outputs.LABELS:
+        return np.eye(logits.shape[1])[logits.argmax(1)]
+    if outputs == Outputs.PROBABILITIES:
+        odds = np.exp(logits - logits.max(1, keepdims=True))
+        return odds / odds.sum(1, keepdims=True)
+    return logits
+
+
 def _on_the_cpu(scores: Any) -> Any:
     if hasattr(scores, "detach"):  # A PyTorch tensor.
         return scores.detach().cpu().double().numpy()  # In this order: MPS has no float64.

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -70,7 +71,10 @@ def observed_traits(stated: Traits, first: np.ndarray, second: np.ndarray) -> Tr
     repeats = np.allclose(first, second, rtol=0, atol=1e-6 * size, equal_nan=True)
     randomised = stated.randomised or not repeats
     # In a shared batch, one example's draws would depend on the others'.
-    return Traits(outputs, randomised, batchable=False if randomised else stated.batchable)
+    batchable = False if randomised else stated.batchable
+    return replace(
+        stated, outputs=outputs, randomised=randomised, batchable=batchable, transparent=False
+    )
 
 
 def ignores_its_batch(

@@ -2,16 +2,21 @@
 
 import gc
 import itertools
+import shutil
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from ta_defense.data.examples import Dataset, ModelInput, ReadOptions
+from ta_defense.guards.base import Guard
+from ta_defense.guards.storage import StoredGuard
 from ta_defense.inference.run_folder import Run
 from ta_defense.support.errors import InputError, TaDefenseError
 from ta_defense.victims.base import Victim
 from ta_defense.victims.decisions import Decision
+from ta_defense.victims.outputs import Outputs
 
 if TYPE_CHECKING:
     import torch
@@ -32,6 +37,10 @@ class Loading:
     """Whether the data has two classes, so that a model's one output may be a sigmoid."""
     decision: Decision | None = None
     """The decision that replaces the victim's own."""
+    labels: tuple[str, ...] = ()
+    """The classes that are expected, for a function that does not list its own."""
+    outputs: Outputs | None = None
+    """The kind of a user's model's scores, where a run has recorded it."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,6 +67,16 @@ class VictimSpec(ABC):
     def create(self, device: "torch.device") -> Victim:
         """Load the victim, with its own decision."""
 
+    def create_guarded(self, device: "torch.device", guards: Sequence[Guard]) -> Victim:
+        """Load the victim behind fitted guards, which join any that it has."""
+        from ta_defense.victims.guarded import GuardedVictim  # It imports this module.
+
+        return GuardedVictim(self.create(device), guards)
+
+    def stored_guards(self) -> list[StoredGuard]:
+        """List the guards that the victim is known to have."""
+        return []
+
     def code(self) -> bytes:
         """Return the source that defines the victim, where the user wrote it."""
         return b""
@@ -69,6 +88,14 @@ class VictimSpec(ABC):
     def moved_to(self, folder: Path) -> Self:
         """Return the spec for a copy of `files` in `folder`."""
         return self
+
+    def copied_into(self, folder: Path) -> Path | None:
+        """Copy the victim into a new run, and return the file that opens it there.
+
+        None means that it works only where it is, so that the run must point to `path`.
+        """
+        assert self.path
+        return Path(shutil.copyfile(self.path, folder / f"model{''.join(self.path.suffixes[-2:])}"))
 
     def files_digest(self, victim: Victim) -> str:
         from ta_defense.victims.identity import weights_digest
@@ -102,6 +129,11 @@ class VictimSpec(ABC):
     def run_folder(self) -> Path:
         assert self.run and self.path
         return self.path if self.path.is_dir() else self.path.parent
+
+    @property
+    def texts_per_input(self) -> int | None:
+        """This is 1 or 2 where it is known before the victim is loaded."""
+        return None
 
     @property
     def label_map(self) -> dict[str, str]:

@@ -1,12 +1,13 @@
 """A model that the user supplies, as a `Victim` or a TextAttack wrapper, is checked as it runs."""
 
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from cachetools import LRUCache
-from textattack.models.wrappers import ModelWrapper
 from transformers import PretrainedConfig, PreTrainedTokenizerFast
 
 from ta_defense.data.examples import ModelInput
@@ -15,7 +16,7 @@ from ta_defense.models.interface import labels_of
 from ta_defense.speed.scheduler import gathered
 from ta_defense.support.budget import charge
 from ta_defense.support.errors import InputError, described, unknown
-from ta_defense.victims.base import Traits, Victim
+from ta_defense.victims.base import Victim
 from ta_defense.victims.decisions import ScoreShift
 from ta_defense.victims.outputs import Outputs, as_logits, as_rows
 from ta_defense.victims.probing import (
@@ -26,7 +27,6 @@ from ta_defense.victims.probing import (
     same_scores,
 )
 from ta_defense.victims.sharing import SharedCalls
-from ta_defense.wrappers.classifier import ClassifierWrapper
 
 _STOCK_BATCH = 32
 """TextAttack never gives a wrapper more texts than this, so a wrapper may rely on it."""
@@ -35,16 +35,39 @@ _CHARACTERS_REMEMBERED = 60_000_000
 _CHARACTERS_PER_ENTRY = 300
 
 
-def supplied_victim(model: object, probes: Sequence[ModelInput], source: str) -> Victim:
-    """Check a user's model, which must work on the first of `probes`. `source` names it."""
-    try:
-        if isinstance(model, ModelWrapper):
-            model = _WrapperVictim(model)
+def supplied_victim(
+    model: object, probes: Sequence[ModelInput], source: str, outputs: Outputs | None = None
+) -> Victim:
+    """Check a user's model, which must work on the first of `probes`. `source` names it.
+
+    `outputs` is the kind of its scores, where an earlier check has found that.
+    """
+    with reporting_faults(source):
+        if is_wrapper(model):
+            from ta_defense.victims.from_wrapper import WrapperVictim
+            from ta_defense.victims.wrapper import VictimWrapper
+
+            if type(model) is VictimWrapper:  # It is a run's own, and is checked already.
+                return model.victim
+            model = WrapperVictim(model)
         if not isinstance(model, Victim):
             raise InputError(
                 "`model` must be a ta_defense.Victim or a textattack.models.wrappers.ModelWrapper."
             )
-        return SuppliedVictim(model, probes)
+        return SuppliedVictim(model, probes, outputs)
+
+
+def is_wrapper(model: object) -> bool:
+    """Tell whether this is a TextAttack wrapper, without the seconds of importing TextAttack."""
+    wrappers = sys.modules.get("textattack.models.wrappers")
+    return wrappers is not None and isinstance(model, wrappers.ModelWrapper)
+
+
+@contextmanager
+def reporting_faults(source: str) -> Iterator[None]:
+    """Turn what a user's model raises as it is opened into an error that names `source`."""
+    try:
+        yield
     except InputError as error:
         raise InputError(f"{source}: {error}") from error
     except Exception as error:
@@ -58,23 +81,12 @@ def not_working(source: str, error: Exception) -> InputError:
     )
 
 
-class _WrapperVictim(Victim):
-    def __init__(self, wrapper: ModelWrapper) -> None:
-        self._wrapper = wrapper
-        self.model = getattr(wrapper, "model", None)
-        if isinstance(traits := getattr(wrapper, "traits", None), Traits):
-            self.traits = traits
-        if isinstance(wrapper, ClassifierWrapper):
-            self.tokenizer, self.differentiable = wrapper.tokenizer, wrapper
-
-    def scores(self, texts: Sequence[ModelInput]) -> Any:
-        return self._wrapper(texts)
-
-
 class SuppliedVictim(Victim):
     """This victim checks a user's own, and remembers its scores so that the audit asks less."""
 
-    def __init__(self, stated: Victim, probes: Sequence[ModelInput]) -> None:
+    def __init__(
+        self, stated: Victim, probes: Sequence[ModelInput], outputs: Outputs | None = None
+    ) -> None:
         self._stated = stated
         self.model, self.differentiable = stated.model, stated.differentiable
         # A user's class may keep anything under this name, such as a function that splits words.
@@ -90,7 +102,8 @@ class SuppliedVictim(Victim):
         check_a_batch(self._ask, probes, width)
         first, second = asked_twice(self._ask, probes, width)
         self._require_one_answer(first)
-        self.traits = observed_traits(stated.traits, first, second)
+        known = replace(stated.traits, outputs=stated.traits.outputs or outputs)
+        self.traits = observed_traits(known, first, second)
         self._shared: SharedCalls | None = None
         if self.traits.batchable is None:
             found = ignores_its_batch(self._ask, probes, first, self.traits.outputs)
@@ -119,18 +132,17 @@ class SuppliedVictim(Victim):
             rows.update(zip(new, self._remember(new, self.scores(new)), strict=True))
         return as_logits(np.stack([rows[text] for text in texts]), self.traits.outputs)
 
-    def _draws(self, text: ModelInput, count: int) -> list[int | float]:
-        """Ask for a verdict. It rests on calls of its own, unless the model says it needs none."""
+    def verdict_scores(self, texts: Sequence[ModelInput]) -> np.ndarray:
+        """A verdict rests on calls of its own, unless the model says that it needs none."""
         if not self._shared:
-            return super()._draws(text, count)
-        rows, outputs = (
-            np.concatenate([self._ask([text]) for _ in range(count)]),
-            self.traits.outputs,
-        )
-        searched = np.frombuffer(self._remembered[text][0]) if text in self._remembered else rows[0]
-        if not same_scores(rows, searched, outputs):
+            return self.rows(texts)
+        rows = np.concatenate([self._ask([text]) for text in texts])
+        known = self._remembered
+        earlier = dict(zip(texts, rows, strict=True))
+        earlier |= {text: np.frombuffer(known[text][0]) for text in texts if text in known}
+        if not same_scores(rows, np.stack([earlier[text] for text in texts]), self.traits.outputs):
             self._shared.stop("gave one text two different answers")
-        return self.decision.predictions(rows, outputs)
+        return rows
 
     def _remember(self, texts: Sequence[ModelInput], rows: np.ndarray) -> np.ndarray:
         if not self.traits.randomised:

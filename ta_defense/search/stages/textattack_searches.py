@@ -16,8 +16,8 @@ from ta_defense.search.outcomes import attacked_text
 from ta_defense.search.stages.base import AUDIT_SETTINGS, Finding, Survivor
 from ta_defense.search.stages.margin_goal import Margin
 from ta_defense.search.stages.random_walks import RandomWalks
-from ta_defense.search.victim_wrapper import VictimWrapper
 from ta_defense.victims.outputs import Outputs
+from ta_defense.victims.wrapper import VictimWrapper
 
 Logits = Callable[[Sequence[ModelInput]], np.ndarray]
 

@@ -1,0 +1,47 @@
+"""Guards that a user names are made ready for one victim."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from ta_defense.data.examples import ModelInput
+from ta_defense.guards.base import Guard, GuardContext, fitted_guards
+from ta_defense.guards.choosing import chosen_guards, with_flagged
+from ta_defense.guards.registry import build_guard, is_built_in
+from ta_defense.guards.storage import StoredGuard, resolve_guards
+from ta_defense.victims.spec import VictimSpec
+
+if TYPE_CHECKING:
+    from transformers import PreTrainedTokenizerBase
+
+
+def guards_for(
+    spec: VictimSpec,
+    guards: str | Sequence[str | Guard],
+    *,
+    flagged: str | None = None,
+    texts: Sequence[ModelInput] = (),
+    settings: Mapping[str, Any] | None = None,
+    tokenizer: "PreTrainedTokenizerBase | None" = None,
+) -> tuple[Guard, ...]:
+    """Return the named guards, fitted, in working order with those that the victim has.
+
+    Args:
+        guards: names such as `"unicode,spelling"`, or a list of names and `Guard` objects.
+        flagged: the victim's own name for the class that an attacker would disguise.
+        texts: honest texts, whose words `spelling` learns. Keep out those that will be attacked.
+        settings: changes to the named guards, such as `{"windows.size": 128}`.
+        tokenizer: the victim's, for a user's guard that needs one to rewrite `texts`.
+    """
+    chosen = [with_flagged(guard, flagged) for guard in chosen_guards(guards, settings or {})]
+    stored = spec.stored_guards()
+    together = resolve_guards(stored, [_over_its_earlier_self(each, stored) for each in chosen])
+    return fitted_guards(together, texts, GuardContext(tokenizer))
+
+
+def _over_its_earlier_self(guard: Guard, stored: list[StoredGuard]) -> Guard:
+    """A guard that is named again keeps the settings that are not given, as its flagged class."""
+    earlier = next((each.settings for each in stored if each.name == guard.name), None)
+    if earlier is None or not is_built_in(guard):
+        return guard
+    kept = {key: value for key, value in earlier.items() if key not in guard.learned}
+    return build_guard(guard.name, kept | guard.model_dump(exclude_unset=True))

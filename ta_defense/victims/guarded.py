@@ -1,0 +1,129 @@
+"""Guards can stand in front of any victim, with nothing written to disk."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from ta_defense.data.examples import ModelInput
+from ta_defense.guards.base import Classify, Guard, GuardContext, guarded, guarded_mean
+from ta_defense.guards.certified import certifier_of
+from ta_defense.guards.keys import guarded_keys, once_each
+from ta_defense.guards.plugins import full_name
+from ta_defense.guards.registry import is_built_in, reads_all
+from ta_defense.guards.storage import StoredGuard, checked_guards, merged_guards, resolve_guards
+from ta_defense.support.digests import digest_of
+from ta_defense.victims.base import Victim
+from ta_defense.victims.outputs import as_logits, from_logits
+from ta_defense.victims.spec import VictimSpec
+
+if TYPE_CHECKING:
+    import torch
+
+
+class GuardedVictim(Victim):
+    """This victim is another one behind guards. It gives the same kind of outputs as that one.
+
+    The inner victim charges the budget, so each reading that reaches it is one query.
+    """
+
+    def __init__(self, inner: Victim, guards: Sequence[Guard]) -> None:
+        if isinstance(inner, GuardedVictim):
+            inner, guards = inner.inner, merged_guards(inner.guards, guards)
+        for guard in guards:
+            guard.check_labels(inner.labels)
+        self.inner: Victim = inner
+        self.guards: tuple[Guard, ...] = tuple(guards)
+        self.labels, self.decision = inner.labels, inner.decision
+        self.model, self.tokenizer = inner.model, inner.tokenizer
+        certifier = certifier_of(guards)
+        self.word_sums = certifier.word_sums if certifier else None
+        self.traits = replace(
+            inner.traits,
+            randomised=inner.traits.randomised or any(guard.randomised for guard in guards),
+            transparent=inner.traits.transparent and all(map(is_built_in, guards)),
+            reads_all=inner.traits.reads_all or reads_all(guards),
+        )
+        # In float32, a probability could cross a threshold that it only just reaches.
+        self._context = GuardContext(inner.tokenizer, labels=inner.labels, dtype=np.float64)
+
+    def scores(self, texts: Sequence[ModelInput]) -> np.ndarray:
+        return self._guarded_scores(self._asking_once(self._logits_by(self.inner.rows)), texts)
+
+    def verdict_scores(self, texts: Sequence[ModelInput]) -> np.ndarray:
+        return self._guarded_scores(self._logits_by(self.inner.verdict_scores), texts)
+
+    def search_scores(self, texts: Sequence[ModelInput]) -> np.ndarray:
+        if self.inner.traits.randomised:
+            return self.scores(texts)
+        # The inner victim may remember these, and many of an attack's texts are one to it.
+        return self._guarded_scores(self._asking_once(self.inner.search_logits), texts)
+
+    def search_logits(self, texts: Sequence[ModelInput]) -> np.ndarray:
+        classify = self._asking_once(self.inner.search_logits)
+        return guarded_mean(self.guards, classify, self._context)(texts)
+
+    def input_keys(self, texts: Sequence[ModelInput]) -> Sequence[Hashable]:
+        return guarded_keys(self.guards, self.inner.input_keys, self._context)(texts)
+
+    def _guarded_scores(self, classify: Classify, texts: Sequence[ModelInput]) -> np.ndarray:
+        logits = guarded(self.guards, classify, self._context)(texts)
+        return from_logits(logits, self.traits.outputs)
+
+    def _logits_by(self, scores: Callable[[Sequence[ModelInput]], np.ndarray]) -> Classify:
+        return lambda texts: as_logits(scores(texts), self.traits.outputs)
+
+    def _asking_once(self, classify: Classify) -> Classify:
+        if self.inner.traits.randomised:
+            return classify
+        return lambda texts: np.array(once_each(classify, texts))
+
+
+@dataclass(frozen=True, kw_only=True)
+class GuardedSpec(VictimSpec):
+    """This loads the victim of another spec, and puts guards in front of it."""
+
+    inner: VictimSpec
+    guards: tuple[Guard, ...] = field(compare=False)
+    guards_digest: str
+
+    @classmethod
+    def around(cls, spec: VictimSpec, guards: Sequence[Guard], name: str) -> VictimSpec:
+        """Put fitted guards around a victim. Each stands in for one of its name that is there."""
+        guards = checked_guards(guards)
+        run = spec.run and spec.run.around([guard.name for guard in guards])
+        digest = digest_of([(full_name(type(g)), StoredGuard.of(g).settings) for g in guards])
+        return cls(name=name, run=run, inner=spec, guards=guards, guards_digest=digest)
+
+    @classmethod
+    def find(cls, model: object) -> Self | None:
+        return None  # No name or path stands for such a victim. `around` makes it.
+
+    def create(self, device: "torch.device") -> Victim:
+        return self.create_guarded(device, ())
+
+    def create_guarded(self, device: "torch.device", guards: Sequence[Guard]) -> Victim:
+        inner = replace(self.inner, loading=self.loading)
+        return inner.create_guarded(device, merged_guards(self.guards, guards))
+
+    def stored_guards(self) -> list[StoredGuard]:
+        return list(map(StoredGuard.of, resolve_guards(self.inner.stored_guards(), self.guards)))
+
+    def code(self) -> bytes:
+        return self.inner.code() + self.guards_digest.encode()
+
+    def files(self) -> list[Path]:
+        return self.inner.files()
+
+    def moved_to(self, folder: Path) -> Self:
+        return replace(self, inner=self.inner.moved_to(folder))
+
+    def files_digest(self, victim: Victim) -> str:
+        bare = victim.inner if isinstance(victim, GuardedVictim) else victim
+        return digest_of(self.inner.files_digest(bare), self.guards_digest)
+
+    @property
+    def run_folder(self) -> Path:
+        return self.inner.run_folder
