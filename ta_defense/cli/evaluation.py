@@ -11,7 +11,7 @@ import click
 import ta_defense
 from ta_defense.attacks import resolve_attacks
 from ta_defense.cli import options
-from ta_defense.records.summaries import is_void
+from ta_defense.records.summaries import is_void, tried_rows
 from ta_defense.schemas.plan import EvalPlan
 from ta_defense.support.errors import InputError, TaDefenseError
 from ta_defense.support.files import write_whole
@@ -82,6 +82,9 @@ def _apply_gate(percent: float, rows: list[dict[str, Any]]) -> None:
             misses.append(f"the audit of {row['model']} under {row['attack']} was cut short")
         elif round(100 * row["audited_accuracy"], 9) < percent:
             misses.append(f"{row['model']} has {row['audited_accuracy']:.1%} under {row['attack']}")
+        elif round(100 * _without_refusals(row), 9) < percent:
+            subject = f"{row['model']} under {row['attack']}"
+            misses.append(f"{subject} reaches that only with rows on which it refused some texts")
         elif row["stopped_by"] and 100 * row["intervals"]["audited_accuracy"][0] < percent:
             # A few lucky rows must not pass for the whole sample.
             subject = f"{row['model']} under {row['attack']}"
@@ -89,6 +92,12 @@ def _apply_gate(percent: float, rows: list[dict[str, Any]]) -> None:
     if misses:
         reasons = printable("; ".join(dict.fromkeys(misses)))
         raise TaDefenseError(f"The audited accuracy must be at least {percent:g}%, but {reasons}.")
+
+
+def _without_refusals(row: dict[str, Any]) -> float:
+    """Return the audited accuracy, less the survivors whose searches met a refusal."""
+    doubtful = row["unanswered"]["survivors_with_refusals"] if row["unanswered"] else 0
+    return row["audited_accuracy"] - doubtful / tried_rows(row)
 
 
 @click.command()

@@ -9,6 +9,7 @@ from typing import Any
 
 from ta_defense.leaderboard.boards import Board
 from ta_defense.leaderboard.standings import EVERY_ATTACK, Cell, Standing
+from ta_defense.records.schema import Unanswered
 from ta_defense.support.text import printable
 
 Ranked = list[tuple[Board, list[Standing]]]
@@ -101,6 +102,7 @@ def _flat(row: dict[str, Any]) -> dict[str, Any]:
         | {key: row[key] for key in ("score", "band", "ties_with_first", "audit_version")}
         | {"stopped_by": row["stopped_by"], "audits_cut_short": audit.get("cut_short")}
         | _with_intervals(row, ("certified_accuracy",))
+        | (row["unanswered"] or Unanswered().model_dump())
     )
 
 

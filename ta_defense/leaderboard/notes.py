@@ -1,11 +1,11 @@
 """The notes under a table say what a reader must know about its board and its models."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import groupby
 
 from ta_defense.attacks.recipes import RECIPES
-from ta_defense.leaderboard.boards import Board
+from ta_defense.leaderboard.boards import Board, Entry
 from ta_defense.leaderboard.ranking import MOST_POINTS_LOST
 from ta_defense.leaderboard.standings import (
     CLEAN,
@@ -173,6 +173,29 @@ def _listed(attacks: list[str]) -> str:
     return f"{', '.join(others)} and {last}" if others else last
 
 
+def _unanswered_notes(entry: Entry) -> Iterator[str]:
+    summaries = [*entry.cells.values(), *entry.transforms.values()]
+    counts: Counter[str] = Counter()
+    for each in summaries:
+        counts.update(each["unanswered"] or {})
+    if entry.transformed and entry.transformed.unanswered:
+        counts.update(entry.transformed.unanswered.model_dump())
+    if failed := counts["failed_rows"]:
+        yield f"failed requests left {failed:,} of its results wrong; the same command tries again"
+    if refused := counts["refused_rows"]:
+        yield f"refusals left {refused:,} of its results wrong, though no attack succeeded on them"
+    if candidates := counts["refused_candidates"]:
+        yield (
+            f"searches passed over {candidates:,} refused texts, some of them on "
+            f"{counts['survivors_with_refusals']:,} of its survivors"
+        )
+    if others := next(filter(None, (each["other_rows_unanswered"] for each in summaries)), None):
+        yield (
+            f"its false positives include {others['failed_rows']:,} failed requests and "
+            f"{others['refused_rows']:,} refusals"
+        )
+
+
 def _notes_on(board: Board, standing: Standing) -> Iterator[str]:
     for entry in standing.entries:
         yield from entry.model.notes
@@ -183,6 +206,7 @@ def _notes_on(board: Board, standing: Standing) -> Iterator[str]:
             yield f"{Limit(limit).flag} ended its evaluation, so these are only the first rows"
         if board.attacks.keys() & entry.model.noise_resembles:
             yield f"its training noise resembles {_listed(entry.model.noise_resembles)}"
+        yield from _unanswered_notes(entry)
         if entry.model.randomised:
             yield "it is randomised, so an attack's verdict is the majority of fresh draws"
         if calibration := entry.model.calibration:

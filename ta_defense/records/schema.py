@@ -1,6 +1,6 @@
 """The result record: one model's evaluation. It holds no dataset text, so it can be published."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import Any, Final, Literal, Self
@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from ta_defense.records.upgrade import upgraded_record
 from ta_defense.support.budget import Limit
 from ta_defense.support.digests import digest_of
+from ta_defense.support.errors import Refusal, RequestFailed, describes
 from ta_defense.support.files import write_whole
 from ta_defense.support.formats import read_stored
 
@@ -38,6 +39,30 @@ def verdict_letter(verdict: Verdict, correct: bool, cut_short: bool = False) -> 
 
 class _Stored(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False)
+
+
+class Unanswered(_Stored):
+    """These count what a remote victim gave no label for. None of it counts as right."""
+
+    failed_rows: int = 0
+    """The rows that are errors because a request failed. The same command tries them again."""
+    refused_rows: int = 0
+    """The rows that are errors because of refusals, or answers that are no label."""
+    refused_candidates: int = 0
+    """The refused texts that searches passed over."""
+    survivors_with_refusals: int = 0
+    """The rows that count as having survived, though their searches passed over a few."""
+
+    @classmethod
+    def among(cls, errors: Iterable[str | None], **in_searches: int) -> Self | None:
+        """Count the rows with these errors. If all was answered, return None."""
+        errors = list(errors)
+        counts = cls(
+            failed_rows=sum(describes(error, RequestFailed) for error in errors),
+            refused_rows=sum(describes(error, Refusal) for error in errors),
+            **in_searches,
+        )
+        return None if counts == cls() else counts
 
 
 class Replay(_Stored):
@@ -81,6 +106,8 @@ class AttackResult(_Stored):
     """`U` marks each row for which the attack proposes no change. Format 4 does not know them."""
     certified: str | None = Field(default=None, pattern="^[-P]*$")
     """`P` marks each row that provably survives. It is None if no certificate covers the attack."""
+    unanswered: Unanswered | None = None
+    """This covers the audit too."""
 
 
 class TransformGroup(StrEnum):
@@ -106,6 +133,7 @@ class TransformResult(_Stored):
     attacked_scores: dict[str, float] = {}
     outcomes: str = Field(default="", pattern="^[-HBFWhwE]*$")
     """A letter for each row: see `OUTCOMES`. `E` is an error, and `-` a row left unchanged."""
+    unanswered: Unanswered | None = None
 
 
 class Transformed(_Stored):
@@ -115,6 +143,8 @@ class Transformed(_Stored):
     clean_scores: dict[str, float] = {}
     clean_outcomes: str = Field(default="", pattern="^[hw]*$")
     """Whether each row was right or wrong as it stood. Empty in regression."""
+    unanswered: Unanswered | None = None
+    """This is of the clean rows."""
     results: list[TransformResult]
 
 
@@ -124,6 +154,7 @@ class FalsePositives(_Stored):
     ids: list[int]
     outcomes: str = Field(pattern="^[-FE]+$")
     """`F` marks a row that was given the attacked class, and `E` an error, which counts as one."""
+    unanswered: Unanswered | None = None
 
 
 class Calibration(_Stored):

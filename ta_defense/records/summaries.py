@@ -6,7 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from ta_defense.records.schema import STAGES, STAGES_OF_AUDIT, AttackResult, Record, TransformResult
+from ta_defense.records.schema import (
+    STAGES,
+    STAGES_OF_AUDIT,
+    AttackResult,
+    Record,
+    TransformResult,
+    Unanswered,
+)
 from ta_defense.records.statistics import wilson
 from ta_defense.records.weak_class import WeakClass
 
@@ -91,6 +98,7 @@ def summary(record: Record, result: AttackResult | TransformResult) -> Summary:
         "resources": record.resources,
         "substitute": result.substitute,
         **figures,
+        "unanswered": _dumped(result.unanswered),
         "stopped_by": _stopped_by(record, result),
         "only_predicts": record.model.only_predicts,
         "truncated": record.truncated,
@@ -99,6 +107,10 @@ def summary(record: Record, result: AttackResult | TransformResult) -> Summary:
         "seconds": result.seconds,
         "notes": record.model.notes,
     }
+
+
+def _dumped(counts: Unanswered | None) -> dict[str, int] | None:
+    return None if counts is None else counts.model_dump()
 
 
 def _stopped_by(record: Record, result: AttackResult | TransformResult) -> str | None:
@@ -142,9 +154,11 @@ def _weak_class_figures(record: Record, result: AttackResult | TransformResult) 
 
 def _flagging_figures(record: Record) -> Summary:
     flagged, calibration = false_positives(record), record.model.calibration
+    others = record.false_positives
     return {
         **_rates({"false_positive_rate": (int(flagged.sum()), len(flagged))}),
         "other_rows": len(flagged) or None,
+        "other_rows_unanswered": _dumped(others.unanswered) if others else None,
         "calibration": calibration and calibration.model_dump(),
     }
 

@@ -22,7 +22,16 @@ WEIGHTS = (
 _SETTINGS = ("config.json", "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json")
 # These files are fetched in this order. The settings come before any vocabulary, because a
 # tokenizer would open without them and then split texts differently.
-CONFIG_AND_TOKENIZER = (*_SETTINGS, "*.json", "*.txt", "*.model", "*.spm", "*.codes", "*.tokenizer")
+CONFIG_AND_TOKENIZER = (
+    *_SETTINGS,
+    "chat_template.jinja",
+    "*.json",
+    "*.txt",
+    "*.model",
+    "*.spm",
+    "*.codes",
+    "*.tokenizer",
+)
 
 # Any one of these sets of files makes a tokenizer.
 _VOCABULARIES = [

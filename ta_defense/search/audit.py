@@ -36,9 +36,12 @@ def audit(
     survivor = Survivor(example, attack, victim, space, stand_in)
     queries: dict[str, int] = {}
     saturated, found, breaker = False, None, None
-    for number, (name, stage) in enumerate(STAGES.items()):
-        utils.set_seed((seed + number) % 2**32)
-        if (finding := stage(survivor, saturated)) is None:
+    left = list(STAGES)
+    while left:
+        # Flat scores leave `threat` blind, so it waits for the rows that `labels` cannot break.
+        name = left.pop(left.index("labels") if saturated and "labels" in left else 0)
+        utils.set_seed((seed + list(STAGES).index(name)) % 2**32)
+        if (finding := STAGES[name](survivor, saturated)) is None:
             continue
         queries[name], saturated = finding.queries, saturated or finding.saturated
         if finding.text is not None:

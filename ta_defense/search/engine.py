@@ -16,11 +16,12 @@ from ta_defense.search.attack_setup import AttackSetup
 from ta_defense.search.audit import audit
 from ta_defense.search.long_texts import on_the_part_read
 from ta_defense.search.outcomes import Outcome, attacked_text, share_changed, texts_of
+from ta_defense.search.refusals import PassingOver, counting_refusals
 from ta_defense.search.stand_in import StandIn
 from ta_defense.search.untried import proposes_a_change
 from ta_defense.speed.scheduler import interleaved
 from ta_defense.speed.seeding import example_seed, seeded
-from ta_defense.support.errors import described
+from ta_defense.support.errors import row_error
 from ta_defense.support.patching import replaced
 from ta_defense.victims.base import Victim
 
@@ -105,22 +106,24 @@ class _Searcher:
     """A searcher lends each example in flight an `Attack`, which holds the state of one search."""
 
     def __init__(self, setup: AttackSetup, victim: Victim, idle: list[Attack]) -> None:
+        victim = PassingOver(victim) if victim.traits.remote else victim
         self._setup, self._victim, self._idle = setup, victim, idle
         if not idle:  # An attack that cannot be built is no example's fault, so it raises here.
             idle.append(setup.build(victim))
 
     def attack(self, seed: int, example: Example) -> Outcome:
-        outcome = self._whole(self._attack, seed, example)
+        outcome = counting_refusals(partial(self._whole, self._attack, seed, example), example)
         if outcome.error or outcome.perturbed not in (None, example.texts):
             return outcome
         try:
             with self._borrowed(self._victim) as attack:
                 return replace(outcome, untried=not proposes_a_change(attack, example))
         except Exception as error:
-            return Outcome(example, "error", outcome.before, error=described(error))
+            return Outcome(example, "error", outcome.before, error=row_error(error))
 
     def audit(self, seed: int, example: Example, stand_in: StandIn) -> Outcome:
-        return self._whole(partial(self._audit, stand_in), seed, example)
+        work = partial(self._audit, stand_in)
+        return counting_refusals(partial(self._whole, work, seed, example), example)
 
     def _whole(
         self, work: Callable[[int, Victim, Example], Outcome], seed: int, example: Example
@@ -149,14 +152,14 @@ class _Searcher:
                 outcome, _ = self._search(victim.in_float32(), example, before, seed)
             return outcome
         except Exception as error:
-            return Outcome(example, "error", before, error=described(error))
+            return Outcome(example, "error", before, error=row_error(error))
 
     def _audit(self, stand_in: StandIn, seed: int, victim: Victim, example: Example) -> Outcome:
         try:
             with self._borrowed(victim) as attack:
                 return audit(attack, victim, example, seed, stand_in)
         except Exception as error:
-            return Outcome(example, "error", None, error=described(error))
+            return Outcome(example, "error", None, error=row_error(error))
 
     def _search(
         self, victim: Victim, example: Example, before: float, seed: int

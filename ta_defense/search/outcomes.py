@@ -31,6 +31,8 @@ class Outcome:
     """The stage of the audit that broke it."""
     stage_queries: dict[str, int] = field(default_factory=dict)
     saturated: bool = False
+    refusals: int = 0
+    """How many candidates the victim refused, which the search passed over."""
 
     @property
     def correct(self) -> bool:

@@ -14,8 +14,32 @@ class InputError(TaDefenseError, ValueError):
     """This is raised for bad usage, bad input or a missing resource. The command line exits 2."""
 
 
+class VictimUnusable(InputError):
+    """This is raised when a victim can answer no text at all, such as for a wrong key."""
+
+
+class RequestFailed(TaDefenseError):
+    """This is raised for a text that a server did not answer, after every retry."""
+
+
+class Refusal(TaDefenseError):
+    """This is raised for a text that a victim refused, or answered with no label."""
+
+
 def described(error: Exception) -> str:
     return f"{type(error).__name__}: {error}"
+
+
+def describes(description: str | None, kind: type[Exception]) -> bool:
+    """Tell whether a log's error, as `described` wrote it, is of this kind."""
+    return (description or "").startswith(f"{kind.__name__}: ")
+
+
+def row_error(error: Exception) -> str:
+    """Describe an error as one row's outcome, or raise it again if no row could do better."""
+    if isinstance(error, VictimUnusable):
+        raise error
+    return described(error)
 
 
 def first_line(error: Exception) -> str:

@@ -47,6 +47,8 @@ class Traits:
     """Any part of a text can change the answer, however long the text is."""
     cheap: bool = False
     """A query costs less than an attack's check of meaning, which takes a few milliseconds."""
+    remote: bool = False
+    """A server answers. Its queries may be paid for, and may fail or be refused."""
 
     def __post_init__(self) -> None:
         if self.outputs is not None and self.outputs not in list(Outputs):
@@ -69,6 +71,8 @@ class Victim(ABC):
     """A wrapper that gives the victim's gradients, where it has them."""
     word_sums: "WordSums | None" = None
     """The sums that bound a certified victim's logits."""
+    texts_per_request = 1
+    """The most texts that a remote victim sends at once."""
 
     @abstractmethod
     def scores(self, texts: Sequence[ModelInput]) -> Any:

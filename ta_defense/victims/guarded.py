@@ -38,6 +38,7 @@ class GuardedVictim(Victim):
         self.guards: tuple[Guard, ...] = tuple(guards)
         self.labels, self.decision = inner.labels, inner.decision
         self.model, self.tokenizer = inner.model, inner.tokenizer
+        self.texts_per_request = inner.texts_per_request
         certifier = certifier_of(guards)
         self.word_sums = certifier.word_sums if certifier else None
         self.traits = replace(

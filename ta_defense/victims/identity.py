@@ -49,10 +49,14 @@ def identity_of(victim: Victim, files: str, probes: Sequence[ModelInput]) -> Ide
     if victim.traits.transparent:
         return Identity(files, None)
     rows = probes[-_ROWS_ASKED:]
+    # A defense may leave every clean text's answer as it was.
+    texts = [*rows, *map(mistyped, rows)]
+    if victim.traits.remote and not victim.traits.randomised:
+        with suppress(Exception):  # This fills its cache with requests that go side by side.
+            victim.rows(texts)
     logits: list[float] = []
     with seeded(0):
-        # A defense may leave every clean text's answer as it was.
-        for text in [*rows, *map(_mistyped, rows)]:
+        for text in texts:
             with suppress(Exception):  # That will be the example's error, when its turn comes.
                 logits += as_logits(victim.rows([text]), victim.traits.outputs).ravel().tolist()
     return Identity(files, tuple(logits))
@@ -69,7 +73,7 @@ def weights_digest(victim: Victim, code: bytes) -> str:
     return digest.hexdigest()
 
 
-def _mistyped(text: ModelInput) -> ModelInput:
+def mistyped(text: ModelInput) -> ModelInput:
     """Drop the third letter of every other word."""
 
     def side(words: list[str]) -> str:

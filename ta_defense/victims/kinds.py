@@ -7,11 +7,13 @@ from pathlib import Path
 
 from ta_defense.inference.run_folder import RUNS, runs_under
 from ta_defense.support.errors import InputError
+from ta_defense.victims.described_specs import DescribedSpec
+from ta_defense.victims.descriptions import Description
 from ta_defense.victims.folder_spec import FolderSpec
 from ta_defense.victims.python_specs import FileSpec, ObjectSpec
 from ta_defense.victims.spec import VictimSpec
 
-KINDS: list[type[VictimSpec]] = [ObjectSpec, FileSpec, FolderSpec]
+KINDS: list[type[VictimSpec]] = [DescribedSpec, ObjectSpec, FileSpec, FolderSpec]
 """The first kind that knows a model takes it."""
 
 
@@ -30,7 +32,9 @@ def find_victims(models: object, files: str | Path | Sequence[str | Path] = ()) 
 
 
 def _listed(items: object) -> list:
-    return list(items) if isinstance(items, Iterable) and not isinstance(items, str) else [items]
+    if isinstance(items, Iterable) and not isinstance(items, str | Description):
+        return list(items)
+    return [items]
 
 
 def _find(model: object) -> VictimSpec:

@@ -65,7 +65,7 @@ def asked_twice(ask: Ask, probes: Sequence[ModelInput], width: int) -> np.ndarra
 
 def observed_traits(stated: Traits, first: np.ndarray, second: np.ndarray) -> Traits:
     """Complete and correct what a model states, from two answers to the same probes."""
-    outputs = stated.outputs or _kind_of(first)
+    outputs = stated.outputs or kind_of(first)
     first, second = as_logits(first, outputs), as_logits(second, outputs)
     size = np.nanmax(np.abs(first), initial=0)
     repeats = np.allclose(first, second, rtol=0, atol=1e-6 * size, equal_nan=True)
@@ -117,7 +117,8 @@ def generators_mark() -> Hashable:
     return python, words.tobytes(), *position, torch.get_rng_state().numpy().tobytes()
 
 
-def _kind_of(rows: np.ndarray) -> Outputs:
+def kind_of(rows: np.ndarray) -> Outputs:
+    """Tell probabilities, or percentages, from logits."""
     in_range = (rows <= 1).all() or np.allclose(rows.sum(1), 100, rtol=0, atol=1)
     if rows.shape[1] > 1 and (rows >= 0).all() and in_range:
         return Outputs.PROBABILITIES

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import takewhile
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ta_defense.attacks import attack_title
-from ta_defense.data.examples import Example, ModelInput
+from ta_defense.data.examples import Example, ModelInput, model_input
 from ta_defense.evaluation.checks.attack_steps import AttackStep, AuditStep, final_outputs
 from ta_defense.evaluation.checks.attacked_rows import AttackedRow, RowAudit
 from ta_defense.evaluation.checks.base import Check, Findings
@@ -18,16 +19,20 @@ from ta_defense.evaluation.jobs import DatasetJob
 from ta_defense.evaluation.rounds import FIRST_ROUND
 from ta_defense.evaluation.runner import Runner, Task
 from ta_defense.records.metrics import score
-from ta_defense.records.schema import AttackResult, Audit, verdict_letter
+from ta_defense.records.schema import AttackResult, Audit, Unanswered, verdict_letter
 from ta_defense.records.statistics import wilson
 from ta_defense.search.attack_setup import AttackSetup
+from ta_defense.search.expected_queries import attack_queries, audit_queries
 from ta_defense.search.outcomes import Outcome
 from ta_defense.search.stages.base import AUDIT_SETTINGS, AUDIT_VERSION
+from ta_defense.support.errors import Refusal, RequestFailed
 from ta_defense.support.progress import say
 from ta_defense.victims.base import Victim
 
 Rows = dict[Example, AttackedRow]
 """The key is the whole example, so a row whose text or label has changed is attacked again."""
+
+_BREAKS_ASKED_AGAIN = 8
 
 
 class AttackCheck(Check):
@@ -57,6 +62,14 @@ class AttackCheck(Check):
             self._take(row if self._audit and row.is_audited else replace(row, audit=None))
         if self._rows:
             say(f"{self._title}: {len(self._rows):,} of {self.size:,} examples are already done")
+
+    def expected_queries(self) -> int:
+        left = (example for example in self._job.examples if example not in self._rows)
+        return sum(attack_queries(self._setup, each, self._job.victim.traits) for each in left)
+
+    def most_audit_queries(self) -> int:
+        traits = self._job.victim.traits
+        return max(audit_queries(each, traits) for each in self._job.examples) if self._audit else 0
 
     def attacks(self, rows: int) -> list[Task[Any, Any]]:
         left = [example for example in self._job.examples[:rows] if example not in self._rows]
@@ -139,6 +152,8 @@ class AttackCheck(Check):
                 by_run[row.run][row.example] = row
         found: Rows = {}
         for rows in by_run.values():
+            if victim.traits.remote and not victim.traits.randomised:
+                _ask_about_breaks(victim, list(rows.values()))
             # The victim may read files that no digest of ours covers, so it is asked again.
             if victim.traits.transparent or all(_still_holds(victim, r) for r in rows.values()):
                 found |= rows
@@ -164,6 +179,7 @@ class AttackCheck(Check):
             audit=_audit_of(rows) if self._audit else None,
             untried="".join("U" if outcome.untried else "-" for outcome in outcomes),
             certified=self._certified_letters(rows),
+            unanswered=_unanswered(rows),
         )
 
     def _certified_letters(self, rows: Sequence[AttackedRow]) -> str | None:
@@ -192,6 +208,15 @@ def _report(title: str, results: Mapping[Example, Outcome | RowAudit], seconds: 
         say(f"  {len(failed)} raised an error, first row {failed[0][0]}: {failed[0][1]}")
 
 
+def _unanswered(rows: Sequence[AttackedRow]) -> Unanswered | None:
+    held = [row for row in rows if row.survived_a_try and row.audit_letter in "SPC"]
+    return Unanswered.among(
+        (row.error for row in rows),
+        refused_candidates=sum(row.refusals for row in rows),
+        survivors_with_refusals=sum(row.refusals > 0 for row in held),
+    )
+
+
 def _audit_of(rows: Sequence[AttackedRow]) -> Audit:
     audits = [row.audit for row in rows]
     stage_queries: Counter[str] = Counter()
@@ -206,6 +231,18 @@ def _audit_of(rows: Sequence[AttackedRow]) -> Audit:
         queries=[audit.queries if audit else 0 for audit in audits],
         saturated=sum(audit.saturated for audit in audits if audit),
     )
+
+
+def _ask_about_breaks(victim: Victim, rows: Sequence[AttackedRow]) -> None:
+    """Put a few logged breaks to a server itself, as a mended model differs on these above all.
+
+    A verdict looks past the victim's cache, and so shows whether that is stale.
+    """
+    results = [each for row in rows for each in (row.outcome, row.audit) if each]
+    breaks = [each.perturbed for each in results if each.verdict == "broken" and each.perturbed]
+    for texts in breaks[:: len(breaks) // _BREAKS_ASKED_AGAIN + 1]:
+        with suppress(Refusal, RequestFailed):
+            victim.prediction(model_input(texts))
 
 
 def _still_holds(victim: Victim, row: AttackedRow) -> bool:

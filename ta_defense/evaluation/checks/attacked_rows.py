@@ -22,6 +22,7 @@ class RowAudit:
     version: int
     settings: dict[str, int]
     seconds: float = 0
+    refusals: int = 0
 
     @classmethod
     def of(cls, outcome: Outcome) -> Self:
@@ -35,6 +36,7 @@ class RowAudit:
             outcome.error,
             AUDIT_VERSION,
             AUDIT_SETTINGS,
+            refusals=outcome.refusals,
         )
 
     @classmethod
@@ -70,6 +72,14 @@ class AttackedRow:
         return self.outcome.verdict == "survived" and not self.outcome.untried
 
     @property
+    def error(self) -> str | None:
+        return self.audit.error if self.audit else self.outcome.error
+
+    @property
+    def refusals(self) -> int:
+        return self.outcome.refusals + (self.audit.refusals if self.audit else 0)
+
+    @property
     def is_audited(self) -> bool:
         """Whether today's audit has searched the row to its end. A certificate is no search."""
         if self.audit is None or self.audit.error or self.audit.verdict == "certified":
@@ -102,6 +112,8 @@ class AttackedRow:
             "error": outcome.error,
             "seconds": self.seconds,
         }
+        if outcome.refusals:
+            line["refusals"] = outcome.refusals
         if self.run:
             line |= {"run": self.run, "outputs": self.outputs}
         if self.audit:
@@ -121,6 +133,7 @@ class AttackedRow:
             line["error"],
             line["cut_short"],
             line["untried"],
+            refusals=line.get("refusals", 0),
         )
         audit = None
         if fields := line.get("audit"):

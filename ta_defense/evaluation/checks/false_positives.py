@@ -10,7 +10,7 @@ from ta_defense.evaluation.checks.predictions import Answer
 from ta_defense.evaluation.checks.scoring import ScoringCheck
 from ta_defense.evaluation.jobs import DatasetJob
 from ta_defense.evaluation.other_rows import OtherRows
-from ta_defense.records.schema import FalsePositives
+from ta_defense.records.schema import FalsePositives, Unanswered
 
 
 class FalsePositivesCheck(ScoringCheck):
@@ -26,6 +26,9 @@ class FalsePositivesCheck(ScoringCheck):
     def inputs(self, rows: int) -> list[ModelInput]:
         return [row.input for row in self._first(rows)]
 
+    def expected_queries(self) -> int:
+        return len(self._rows)
+
     def _ask(self, start: int, end: int) -> None:
         self._scorer.answers.to([row.texts for row in self._first(end)])
 
@@ -33,7 +36,9 @@ class FalsePositivesCheck(ScoringCheck):
         scored = self._first(rows)
         answers = self._scorer.answers.to([row.texts for row in scored])
         findings.false_positives = FalsePositives(
-            ids=[row.id for row in scored], outcomes="".join(map(self._letter, answers))
+            ids=[row.id for row in scored],
+            outcomes="".join(map(self._letter, answers)),
+            unanswered=Unanswered.among(answer.error for answer in answers),
         )
 
     def _first(self, rows: int) -> Sequence[Example]:

@@ -12,7 +12,7 @@ from ta_defense.data.examples import Texts, model_input
 from ta_defense.evaluation.journal import Line
 from ta_defense.evaluation.runner import JournalledStep, Runner
 from ta_defense.speed.seeding import example_seed, seeded
-from ta_defense.support.errors import described
+from ta_defense.support.errors import row_error
 from ta_defense.support.progress import say
 from ta_defense.victims.base import Traits, Victim
 
@@ -112,8 +112,9 @@ def _batch(victim: Victim, rows: Sequence[Texts]) -> list[Answer]:
     try:
         return list(map(Answer, victim.predictions([model_input(texts) for texts in rows])))
     except Exception as error:
+        description = row_error(error)
         if len(rows) == 1:
-            return [Answer(error=described(error))]
+            return [Answer(error=description)]
         return [answer for texts in rows for answer in _batch(victim, [texts])]
 
 

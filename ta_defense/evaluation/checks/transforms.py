@@ -14,7 +14,7 @@ from ta_defense.evaluation.checks.rewrites import RewriteStep
 from ta_defense.evaluation.checks.scoring import ScoringCheck
 from ta_defense.evaluation.checks.trials import Trial
 from ta_defense.evaluation.jobs import DatasetJob
-from ta_defense.records.schema import OUTCOMES, Transformed, TransformResult
+from ta_defense.records.schema import OUTCOMES, Transformed, TransformResult, Unanswered
 from ta_defense.resources.profiles import MASKED_MODEL, SYNONYM_VECTORS
 from ta_defense.support.errors import InputError
 from ta_defense.support.progress import say
@@ -76,6 +76,7 @@ class TransformsCheck(ScoringCheck):
             clean_accuracy=fmean(right) if right else None,
             clean_scores=scorer.metrics([(row, each) for row, each in clean if not each.error]),
             clean_outcomes="".join(OUTCOMES[None, each] for each in right),
+            unanswered=Unanswered.among(answer.error for answer in answers),
             results=[self._result(name, first, findings) for name in self._names],
         )
 

@@ -10,7 +10,7 @@ from ta_defense.evaluation.checks.predictions import Answer, Answers
 from ta_defense.evaluation.journal import Line
 from ta_defense.evaluation.runner import Runner
 from ta_defense.records.metrics import score
-from ta_defense.records.schema import OUTCOMES
+from ta_defense.records.schema import OUTCOMES, Unanswered
 from ta_defense.transforms.applying import Variant
 from ta_defense.victims.decisions import Decision
 
@@ -102,6 +102,7 @@ class Scorer:
         sound = [each for each in answered if not each.error]
         return {
             "outcomes": "".join(next(letters) if trial else "-" for trial in trials),
+            "unanswered": Unanswered.among(each.error for each in answered),
             "clean_scores": self.metrics([(each.trial.original, each.before) for each in sound]),
             "attacked_scores": self.metrics([(each.trial.changed, each.after) for each in sound]),
         }

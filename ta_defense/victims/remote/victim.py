@@ -1,0 +1,113 @@
+"""A remote victim is a model behind a server. It is probed once, to find how it behaves."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from ta_defense.data.examples import ModelInput, model_input, sides_of
+from ta_defense.resources.home import home
+from ta_defense.speed.scheduler import gathered
+from ta_defense.support.digests import digest_of
+from ta_defense.support.errors import RequestFailed, VictimUnusable
+from ta_defense.support.progress import say
+from ta_defense.victims.base import Traits, Victim
+from ta_defense.victims.identity import mistyped
+from ta_defense.victims.outputs import Outputs
+from ta_defense.victims.probing import kind_of
+from ta_defense.victims.remote.asking import Asker
+from ta_defense.victims.remote.cache import AnswerCache
+from ta_defense.victims.remote.service import Answer, Service
+
+_ROWS_PROBED = 6
+_DISGUISES = str.maketrans(
+    {
+        "a": "\N{CYRILLIC SMALL LETTER A}",
+        "e": "\N{FULLWIDTH LATIN SMALL LETTER E}",
+        "i": "i\N{ZERO WIDTH SPACE}",
+        "o": "0",
+    }
+)
+
+
+class RemoteVictim(Victim):
+    """For a text with no answer, it raises `RequestFailed` or `Refusal`, and invents no scores."""
+
+    def __init__(self, service: Service, probes: Sequence[ModelInput], is_randomised: bool) -> None:
+        self.labels, self.texts_per_request = service.labels, service.batch_size
+        self._asker = asker = Asker(service)
+        # A defense that is added to the server may leave every clean text's answer as it was.
+        rows = probes[-_ROWS_PROBED:]
+        texts = list(dict.fromkeys([*rows, *map(mistyped, rows), *map(_disguised, rows)]))
+        answers = _first_answers(asker, texts, service.name)
+        asker.outputs = _outputs_in(answers)
+        if not (is_randomised or service.is_randomised):
+            asker.cache = _confirmed_cache(service, asker, texts, answers)
+        self.traits = Traits(
+            asker.outputs, randomised=asker.cache is None, batchable=True, remote=True
+        )
+
+    def scores(self, texts: Sequence[ModelInput]) -> np.ndarray:
+        return _rows(gathered(self._asker.answers, texts))
+
+    def verdict_scores(self, texts: Sequence[ModelInput]) -> np.ndarray:
+        return _rows(gathered(self._asker.verdicts, texts))
+
+
+def _rows(answers: Sequence[Answer]) -> np.ndarray:
+    # A failure goes first, since a search passes over a refusal.
+    for error in sorted(answers, key=lambda answer: not isinstance(answer, RequestFailed)):
+        if isinstance(error, Exception):
+            raise type(error)(str(error))  # A copy, since several searches may be given this one.
+    return np.array(answers)
+
+
+def _disguised(text: ModelInput) -> ModelInput:
+    return model_input([side.translate(_DISGUISES) for side in sides_of(text)])
+
+
+def _first_answers(asker: Asker, texts: Sequence[ModelInput], name: str) -> list[Answer]:
+    """Begin with one text at a time, so that a wrong setting costs two requests at most."""
+    answers = asker.afresh(texts[:1])
+    if isinstance(answers[0], RequestFailed):
+        answers += asker.afresh(texts[1:2])
+    if isinstance(answers[-1], RequestFailed):
+        raise VictimUnusable(f"{name} gives no answer ({answers[-1]}). Check it and its server.")
+    answers += asker.afresh(texts[len(answers) :])
+    if all(isinstance(answer, Exception) for answer in answers):
+        raise VictimUnusable(
+            f"{name} gave none of its labels for {len(texts)} texts. For the last, {answers[-1]}. "
+            "Check its `labels`, and its `prompt` or `response`."
+        )
+    return answers
+
+
+def _outputs_in(answers: Sequence[Answer]) -> Outputs:
+    rows = np.array([answer for answer in answers if isinstance(answer, np.ndarray)])
+    return Outputs.LABELS if np.isin(rows, (0, 1)).all() else kind_of(rows)
+
+
+def _confirmed_cache(
+    service: Service, asker: Asker, texts: Sequence[ModelInput], answers: Sequence[Answer]
+) -> AnswerCache | None:
+    """Open the cache, and empty it if the model has changed. A randomised model gets none."""
+    cache = AnswerCache(_cache_file(service, texts))
+    kept = cache.get(texts)
+    fresh = dict(zip(texts, answers, strict=True))
+    has_changed = any(asker.differ(each.answer, fresh[text]) for text, each in kept.items())
+    if (has_changed or not kept) and any(map(asker.differ, answers, asker.afresh(texts))):
+        return None
+    if has_changed:
+        say(f"{service.name} has changed since its answers were cached, so it is asked afresh.")
+        cache.clear()
+    cache.put((text, each) for text, each in fresh.items() if not isinstance(each, RequestFailed))
+    return cache
+
+
+def _cache_file(service: Service, texts: Sequence[ModelInput]) -> Path | None:
+    """The probes are in its name, so that no cache is used without answers to check it by."""
+    setting = service.server.cache
+    if setting is False:
+        return None
+    folder = setting if isinstance(setting, Path) else home() / "answers"
+    return folder / f"{digest_of(service.digest(), texts)[:32]}.sqlite"
