@@ -50,6 +50,7 @@ _HOMES = {
     "rank": "api.rank",
     "register_defense": "defenses",
     "register_guard": "guards.registry",
+    "scan": "api.scan",
     "setup": "api.setup",
     "train": "api.train",
 }

@@ -6,7 +6,15 @@ from typing import Any
 
 import click
 
-from ta_defense.cli import analysis, evaluation, inspection, preparation, single_inputs, suites
+from ta_defense.cli import (
+    analysis,
+    evaluation,
+    inspection,
+    preparation,
+    scanning,
+    single_inputs,
+    suites,
+)
 from ta_defense.cli.completion import add_completion
 from ta_defense.cli.repeats import refuse_repeats
 from ta_defense.support.errors import InputError, TaDefenseError
@@ -43,6 +51,7 @@ for _command in (
     preparation.setup,
     preparation.list_names,
     inspection.inspect,
+    scanning.scan,
     preparation.train,
     preparation.guard,
     evaluation.evaluate,

@@ -1,6 +1,7 @@
-"""Read the texts to predict on, which need no labels."""
+"""Read texts that need no labels, to predict on or to scan."""
 
 import re
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
@@ -11,6 +12,24 @@ from ta_defense.data.label_column import label_candidates
 from ta_defense.data.loading import text_of, texts_in
 from ta_defense.data.tables import POLARITIES, read_table
 from ta_defense.support.errors import InputError
+
+
+@dataclass(frozen=True)
+class Unlabelled:
+    """These are the texts of a file with no labels. A row's id is its place in `texts`."""
+
+    path: Path
+    texts: list[ModelInput]
+
+
+def read_unlabelled(path: Path, reading: ReadOptions) -> Unlabelled:
+    """Read a file as `read_inputs` does. A table's only column may have any name."""
+    if not _is_lines(path, reading) and len(table := read_table(path, reading)) == 1:
+        reading = {**reading, "text_columns": reading.get("text_columns") or list(table)}
+    texts = read_inputs(path, False, reading)
+    if not any(map("".join, texts)):
+        raise InputError(f"{path} has no texts. Check the file, or --text-column.")
+    return Unlabelled(path, texts)
 
 
 def has_no_labels(path: Path, reading: ReadOptions) -> bool:
@@ -37,11 +56,15 @@ def _begins_as_labelled(path: Path, reading: ReadOptions) -> bool:
 
 def read_inputs(path: Path, pairs: bool, reading: ReadOptions) -> list[ModelInput]:
     """Read the text columns of a table, or the lines of a `.txt` file."""
-    if suffix_of(path) in (".txt", "", *POLARITIES) and not reading.get("text_columns"):
+    if _is_lines(path, reading):
         return inputs_from_lines(read_text(path, reading.get("encoding")), pairs)
     table = read_table(path, reading)
     columns = [texts_in(table[name], path.name) for name in find_text_columns(table, reading)]
     return [model_input(row) for row in zip(*columns, strict=True)]
+
+
+def _is_lines(path: Path, reading: ReadOptions) -> bool:
+    return suffix_of(path) in (".txt", "", *POLARITIES) and not reading.get("text_columns")
 
 
 def inputs_from_lines(text: str, pairs: bool) -> list[ModelInput]:

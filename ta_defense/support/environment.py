@@ -3,16 +3,19 @@
 import os
 import platform
 import re
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 _PACKAGES = ("ta-defense", "textattack", "torch", "transformers", "nltk")
 _CPU_INFO = Path("/proc/cpuinfo")
+# Each look-up reads the package's metadata, and every step of a check asks.
+_version = cache(version)
 
 
 def versions() -> dict[str, str]:
-    return {"python": platform.python_version()} | {name: version(name) for name in _PACKAGES}
+    return {"python": platform.python_version()} | {name: _version(name) for name in _PACKAGES}
 
 
 def hardware(device: Any) -> str:

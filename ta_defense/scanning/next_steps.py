@@ -1,0 +1,162 @@
+"""Choose what to do after a scan, and write each step as a command that runs as it is printed."""
+
+import os
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+from ta_defense.data.examples import Dataset
+from ta_defense.data.splits import partition
+from ta_defense.scanning.changes import is_unseen
+from ta_defense.scanning.report import Report, Step
+from ta_defense.schemas.plan import EvalPlan, option_of
+from ta_defense.support.errors import InputError
+from ta_defense.support.files import safe_name
+from ta_defense.victims.folder_spec import FolderSpec
+from ta_defense.victims.spec import VictimSpec
+
+_READING = ("text_columns", "label_column", "encoding", "no_header", "task", "label_map")
+# A search that gets at least this much through is worth training against.
+_WORTH_TRAINING = 0.1
+
+
+@dataclass(frozen=True)
+class Asked:
+    """This is the scan as the user asked for it."""
+
+    models: Sequence[str | None]
+    """The path or name of each model. An object from Python has none."""
+    plan: EvalPlan
+    """Only the options that the user gave are set."""
+    no_labels: bool
+    out: Path
+
+    def scan(self, models: Sequence[str | None], out: Path) -> str | None:
+        given = [name for name in EvalPlan.model_fields if name in self.plan.model_fields_set]
+        options = _options(self.plan, [name for name in given if name != "out"])
+        if self.no_labels:
+            options.append("--no-labels")
+        return _command("scan", *map(_as_argument, models), *options, "--out", str(out))
+
+
+@dataclass(frozen=True)
+class Adviser:
+    """An adviser knows how one scanned model was named and read."""
+
+    asked: Asked
+    model: str | None
+    spec: VictimSpec
+    dataset: Dataset
+    flagged: str | None
+    """The model's own name for the flagged class."""
+    learns_from_dataset: bool
+
+    def steps(self, report: Report, records: Path) -> list[Step]:
+        steps = [*self._guarding(report)]
+        if report.stopped_by:
+            again = self.asked.scan(self.asked.models, self.asked.out)
+            steps.append(Step("Go on with this scan, for more rows and narrower intervals", again))
+        if _needs_training(report) and not report.record.sample.own_answers:
+            steps.append(self._hardening(report) or self._retraining(records))
+        return steps
+
+    def _guarding(self, report: Report) -> Iterator[Step]:
+        if not (remedy := report.recommended):
+            return
+        run = self._new_path("guarded", Path("runs"))
+        options = ["--with", ",".join(remedy.guards)]
+        if self.flagged is not None and remedy.guards != ("spelling",):
+            options += ["--flagged", self.flagged]
+        if "spelling" in remedy.guards and self.learns_from_dataset:
+            options += self._data_options()
+        command = _command("guard", _as_argument(self.model), *options, "--out", str(run))
+        yield Step(f"Put {' and '.join(remedy.guards)} in front of the model", command)
+        if command:
+            again = self.asked.scan([str(run)], self.asked.out / run.name)
+            yield Step("Then scan the guarded model", again)
+
+    def _hardening(self, report: Report) -> Step | None:
+        if not isinstance(self.spec, FolderSpec):
+            return None
+        try:
+            partition(self.dataset)
+        except InputError:
+            return None
+        guards = report.recommended.guards if report.recommended else ()
+        options = ["--recipe", "+".join([*guards, "harden"]), "--model", self.model]
+        options += self._data_options()
+        if report.flagged is not None:
+            options += ["--flagged", report.flagged]
+        run = self._new_path("hardened", Path("runs"))
+        purpose = "Train it against the searches that still get through (not measured here)"
+        return Step(purpose, _command("train", *options, "--out", str(run)))
+
+    def _retraining(self, records: Path) -> Step:
+        file = self._new_path("evasions", self.asked.out, ".csv")
+        purpose = "Searches still get through, so save their texts to train on (not measured here)"
+        return Step(purpose, _command("examples", _as_argument(str(records)), "--out", str(file)))
+
+    def _data_options(self) -> list[str]:
+        plan, run = self.asked.plan, self.spec.run
+        if plan.dataset is None and run and run.data:
+            own = {"label_map": run.data.label_map or None, **run.data.reading}
+            plan = EvalPlan.of(dataset=self.dataset.source, **own)
+        return _options(plan, ("dataset", *_READING))
+
+    def _new_path(self, ending: str, folder: Path, suffix: str = "") -> Path:
+        stem = f"{safe_name(Path(self.spec.name).stem)[-40:].strip('-') or 'model'}-{ending}"
+        names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
+        return next(path for name in names if not (path := folder / f"{name}{suffix}").exists())
+
+
+def _needs_training(report: Report) -> bool:
+    guarded = report.recommended.through if report.recommended else {}
+    return any(
+        each.examples
+        and (guarded[each.name].after if each.name in guarded else each.through).rate
+        >= _WORTH_TRAINING
+        for each in report.measured
+        if each.is_search
+    )
+
+
+def _options(plan: EvalPlan, names: Iterable[str]) -> list[str]:
+    """Write these fields of a plan as the command line takes them, but for their defaults."""
+    words: list[str] = []
+    for name in names:
+        value, option = getattr(plan, name), option_of(name)
+        flag = option.flag or "--" + name.replace("_", "-")
+        if value == EvalPlan.model_fields[name].default:
+            continue
+        if option.parse is bool:
+            words.append(flag)
+        elif option.parse is dict:
+            words += [flag, ",".join(map("=".join, value.items()))]
+        elif option.parse is list:
+            words += [word for item in value for word in (flag, str(item))]
+        else:
+            words += [flag, str(value).removesuffix(".0") if option.parse is float else str(value)]
+    return words
+
+
+def _as_argument(path: str | None) -> str | None:
+    return f"./{path}" if path and path.startswith("-") else path
+
+
+def _command(*words: str | None) -> str | None:
+    """Join the words for a shell. There is no command if a word, such as the model, is unknown."""
+    known = [word for word in words if word is not None]
+    return " ".join(["ta-defense", *map(_quoted, known)]) if len(known) == len(words) else None
+
+
+def _quoted(word: str) -> str:
+    if not any(map(is_unseen, word)):
+        return shlex.quote(word)
+    # In $'...' the shell reads escapes, so no control character needs to be printed.
+    kept = (
+        chr(byte) if 32 <= byte < 127 and chr(byte) not in "\\'!" else f"\\{byte:03o}"
+        for byte in os.fsencode(word)
+    )
+    return f"$'{''.join(kept)}'"

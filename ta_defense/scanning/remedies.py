@@ -1,0 +1,107 @@
+"""Compare guarded models with the unguarded one on the same rows, and choose what to recommend."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from ta_defense.guards.registry import WORKING_ORDER
+from ta_defense.records.statistics import LEVEL, holm, paired_p
+from ta_defense.scanning.marks import Marks, TrickMarks
+from ta_defense.scanning.report import Change, Remedy, Share, Verdict
+
+Guards = tuple[str, ...]
+
+# With fewer audited rows than this, the many rows of the plain search say more.
+_FEWEST_AUDITED = 8
+_MOST_COST = 0.01
+"""A clear loss of more than this on honest texts is the user's to accept, and not ours."""
+
+
+def remedy_of(guards: Guards, plain: Marks, guarded: Marks) -> Remedy:
+    through = _changes(plain, guarded)
+    right = _cost(plain.right, guarded.right)
+    flagged = _cost(plain.flagged_wrongly, guarded.flagged_wrongly)
+    remedy = Remedy(guards, Verdict.HELPS, through, right, flagged)
+    if not through or not right or (len(plain.flagged_wrongly) and not flagged):
+        return replace(remedy, verdict=Verdict.UNMEASURED)
+    if _worth(remedy) <= 0:
+        return replace(remedy, verdict=Verdict.UNCLEAR)
+    loses_answers = right.is_clear and -right.rise > _MOST_COST
+    if loses_answers or (flagged and flagged.is_clear and flagged.rise > _MOST_COST):
+        return replace(remedy, verdict=Verdict.COSTLY)
+    return remedy
+
+
+def worth_combining(plain: Marks, guarded: Mapping[Guards, Marks]) -> Guards:
+    """Return the best guard, with each other helpful one that clearly beats it under some trick."""
+    helpful = _helpful(plain, guarded)
+    chosen = helpful[:1] + [g for g in helpful[1:] if _beats(guarded[g], guarded[helpful[0]])]
+    return tuple(name for name in WORKING_ORDER if (name,) in chosen)
+
+
+def best_guards(plain: Marks, guarded: Mapping[Guards, Marks]) -> Guards | None:
+    """Return the best lone guard, or a combination that clearly adds to it."""
+    helpful = _helpful(plain, guarded)
+    alone = next((guards for guards in helpful if len(guards) == 1), None)
+    for guards in helpful:
+        if len(guards) > 1 and (alone is None or _beats(guarded[guards], guarded[alone])):
+            return guards
+    return alone
+
+
+def _helpful(plain: Marks, guarded: Mapping[Guards, Marks]) -> list[Guards]:
+    remedies = (remedy_of(guards, plain, marks) for guards, marks in guarded.items())
+    helpful = [each for each in remedies if each.verdict is Verdict.HELPS]
+    return [each.guards for each in sorted(helpful, key=_worth, reverse=True)]
+
+
+def _worth(remedy: Remedy) -> float:
+    """Add up the clear gains, less the clear losses."""
+    return -sum(each.rise for each in remedy.through.values() if each.is_clear)
+
+
+def _beats(ours: Marks, theirs: Marks) -> bool:
+    return any(each.is_clear and each.rise < 0 for each in _changes(theirs, ours).values())
+
+
+def _changes(first: Marks, second: Marks) -> dict[str, Change]:
+    """Compare what gets through under each trick. Holm's correction allows for their number."""
+    pairs = {
+        name: _through(marks, second.tricks[name])
+        for name, marks in first.tricks.items()
+        if name in second.tricks
+    }
+    # A guard can stall a plain search and stop nothing, so only audited rows can show a gain.
+    p_values = {
+        name: paired_p(before[None], after[None])
+        for name, (before, after, is_audited) in pairs.items()
+        if is_audited and (before != after).any()
+    }
+    corrected = dict(zip(p_values, holm(list(p_values.values())), strict=True))
+    return {
+        name: Change(_share(before), _share(after), corrected.get(name, 1) < LEVEL, is_audited)
+        for name, (before, after, is_audited) in pairs.items()
+        if len(before)
+    }
+
+
+def _through(first: TrickMarks, second: TrickMarks) -> tuple[np.ndarray, np.ndarray, bool]:
+    """Mark what got through each model, of the rows at stake for the first. A failure did."""
+    shared, audited = min(len(first.held), len(second.held)), min(first.audited, second.audited)
+    is_audited = audited >= min(shared, _FEWEST_AUDITED)
+    rows = np.flatnonzero(first.at_stake[: audited if is_audited else shared])
+    if is_audited:
+        return ~first.held[rows], ~second.held[rows], True
+    return ~first.held_unaudited[rows], ~second.held_unaudited[rows], False
+
+
+def _cost(before: np.ndarray, after: np.ndarray) -> Change | None:
+    if not (rows := min(len(before), len(after))):
+        return None
+    before, after = before[:rows], after[:rows]
+    return Change(_share(before), _share(after), paired_p(before[None], after[None]) < LEVEL)
+
+
+def _share(marked: np.ndarray) -> Share:
+    return Share(int(marked.sum()), len(marked))
