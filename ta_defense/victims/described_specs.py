@@ -76,6 +76,11 @@ class DescribedSpec(VictimSpec):
     def code(self) -> bytes:
         return self.digest.encode()
 
+    def copied_into(self, folder: Path) -> Path | None:
+        assert self.path
+        has_relative_paths = read_description(self.path) != self.description
+        return None if has_relative_paths else super().copied_into(folder)
+
     def files_digest(self, victim: Victim) -> str:
         if isinstance(self.description, PromptModel):
             return digest_of(self.digest, folder_digest(locate_model(self.description.model)))
