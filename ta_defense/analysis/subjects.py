@@ -26,7 +26,7 @@ class Subject:
 
     @classmethod
     def of(cls, victim: Victim, probe: Example) -> "Subject":
-        if victim.differentiable is None:
+        if victim.differentiable is None or victim.differentiable.predictor.head == "multi-label":
             return cls(victim)
         # The network's gradients would be of other words than those that the guard gives it.
         if any(not guard.randomised for guard in victim.differentiable.predictor.guards):

@@ -32,6 +32,7 @@ def analyze(
     out: str | Path = "analysis",
     format: str = "png",
     label_map: Mapping[str, str] | None = None,
+    flagged: str | None = None,
     device: str | None = None,
     **reading: Unpack[ReadOptions],
 ) -> list[dict[str, Any]]:
@@ -44,6 +45,7 @@ def analyze(
             By default all that a model allows.
         text: the text, or pair, to show word by word. By default one of the sample.
         format: `png` or `pdf`.
+        flagged: the one label of a multi-label model to analyse, on the rows that have it.
     """
     names = analyses.split(",") if isinstance(analyses, str) else analyses or ()
     asked = [name.strip().lower() for name in names]
@@ -53,7 +55,7 @@ def analyze(
         raise unknown("format", format, _FORMATS)
     if text is not None and not isinstance(text, str) and len(text) != 2:
         raise InputError("Give --text once, or twice for a pair.")
-    plan = EvalPlan.of(split=split, n=n, seed=seed, label_map=label_map)
+    plan = EvalPlan.of(split=split, n=n, seed=seed, label_map=label_map, flagged=flagged)
     specs = find_victims(models, model_from_file)
     data = None if dataset is None else load_dataset(dataset, **reading)
     samples = samples_for(specs, data, reading, plan)

@@ -14,6 +14,7 @@ from ta_defense.support.patching import collector_paused
 from ta_defense.transforms.catalog import ALL_TRANSFORMS
 from ta_defense.victims.decisions import ScoreShift
 from ta_defense.victims.kinds import find_victims
+from ta_defense.victims.one_label import OneLabel
 from ta_defense.victims.spec import Loading
 
 
@@ -22,6 +23,7 @@ def attack(
     text: ModelInput,
     attacks: str | Sequence[str] | None = "all",
     *,
+    flagged: str | None = None,
     seed: int = 0,
     perturb: str = "second",
     score_shift: float | None = None,
@@ -35,6 +37,8 @@ def attack(
     Each attack gives a dict of `attack`, `substitute`, `verdict` (`broken`, `survived` or
     `error`), the `original` and `perturbed` texts, the predictions `before` and `after`,
     `queries`, `error`, and `untried` if the attack proposes no change to the text.
+
+    Of a multi-label model, `flagged` names the label that the text is to lose, or to gain.
     """
     names, transforms = resolve_attacks("all" if attacks is None else attacks)
     if not names or set(transforms) - {ALL_TRANSFORMS}:
@@ -55,8 +59,11 @@ def attack(
         from ta_defense.search.engine import attack_examples
         from ta_defense.speed.seeding import example_seed, seeded
 
+    label = None if flagged is None else str(flagged)
     where = pick_device(device)
-    victim = replace(spec, loading=Loading(probes=(text,))).load(where)
+    victim = replace(spec, loading=Loading(probes=(text,), label=label)).load(where)
+    if label is not None and not isinstance(victim, OneLabel):
+        raise InputError(f"{spec.name} is no multi-label model. Leave out --flagged.")
     if not victim.labels:
         score_range = getattr(getattr(victim.model, "config", None), "score_range", None)
         victim = victim.deciding(ScoreShift(score_shift or default_score_shift(score_range)))

@@ -40,6 +40,9 @@ def _keys(examples: Sequence[Example]) -> dict[int, int]:
 def _described(data: Dataset, split: str, keys: dict[str, dict[int, int]]) -> dict[str, Any]:
     rows, own = data.splits.get(split, []), keys[split].values()
     counts = Counter(row.label for row in rows)
+    is_multi_label = data.task == "multi-label"
+    if is_multi_label:
+        counts = Counter(index for row in rows for index, mark in enumerate(row.label) if mark)
     words = np.array([len(" ".join(row.texts).split()) for row in rows], dtype=int)
     first_label: dict[int, float] = {}
     conflicting = {
@@ -53,6 +56,8 @@ def _described(data: Dataset, split: str, keys: dict[str, dict[int, int]]) -> di
         "rows": len(rows),
         "dropped": data.dropped[split],
         "label_counts": {name: counts[index] for index, name in enumerate(data.labels)},
+        "with_no_label": sum(not any(row.label) for row in rows) if is_multi_label else None,
+        "with_several": sum(sum(row.label) > 1 for row in rows) if is_multi_label else None,
         "score_range": [min(counts), max(counts)] if rows and not data.labels else None,
         "words": dict(zip(("min", "median", "p95", "max"), lengths, strict=False)),
         "empty": sum(not all(row.texts) for row in rows),

@@ -28,6 +28,7 @@ _MEASURES = ("comprehensiveness", "sufficiency", "difference")
 @options.reads_texts
 @options.reads_labels
 @options.label_map
+@options.one_label
 @options.device
 def analyze(text: tuple[str, ...], as_json: bool, **arguments: Any) -> None:
     """Show how models lean on words: AOPC, confidence, loss landscape, t-SNE and attributions.

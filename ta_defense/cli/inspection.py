@@ -32,7 +32,8 @@ def inspect(as_json: bool, **arguments: Any) -> None:
 
 def _lines(found: dict[str, Any]) -> Iterator[str]:
     kind = "pairs" if len(found["text_columns"]) == 2 else "single texts"
-    yield f"{found['dataset']}: {found['task']} of {kind}"
+    task = "multi-label classification" if found["task"] == "multi-label" else found["task"]
+    yield f"{found['dataset']}: {task} of {kind}"
     yield f"  Text column   {' and '.join(found['text_columns'])}"
     yield f"  Label column  {found['label_column']}"
     for label in found["labels"]:
@@ -63,12 +64,14 @@ def _split_lines(split: dict[str, Any]) -> Iterator[str]:
         yield f"  Labels        {', '.join(shown)}"
     else:
         yield "  Scores        {:g} to {:g}".format(*split["score_range"])
+    if (bare := split["with_no_label"]) is not None:
+        yield f"  Rows          {split['with_several']:,} have several labels, and {bare:,} none"
     yield "  Words         {min:,} to {max:,}, median {median:,}, 95% within {p95:,}".format(
         **words
     )
     duplicates = f"  Duplicates    {split['duplicates']:,}"
     if split["conflicting"]:
-        duplicates += f", and {split['conflicting']:,} texts have two labels"
+        duplicates += f", and {split['conflicting']:,} texts are labelled in two ways"
     yield duplicates
     for key in ("empty", "also_in_train", "subset"):
         if split[key]:

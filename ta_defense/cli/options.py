@@ -59,6 +59,7 @@ def _pairs(lists: Iterable[str]) -> dict[str, str]:
 models = click.argument("models", nargs=-1, metavar="[MODEL]...")
 reads_texts = from_plan("text_columns", "encoding", "no_header")
 reads_labels = from_plan("label_column", "task")
+one_label = click.option("--flagged", metavar="LABEL", help="One label of a multi-label model.")
 label_map = from_plan("label_map")
 device = from_plan("device")
 resources = from_plan("resources")

@@ -13,7 +13,7 @@ from ta_defense.data.decoding import read_text, suffix_of
 from ta_defense.data.example_files import ORIGINAL_LABEL_COLUMN, WRITERS, attacks_in
 from ta_defense.data.examples import ReadOptions, Table
 from ta_defense.data.json_tables import read_json_lines
-from ta_defense.data.label_column import find_label_column
+from ta_defense.data.label_column import find_label_columns
 from ta_defense.data.labels import spelling
 from ta_defense.data.loading import (
     DATA_VARIABLE,
@@ -99,6 +99,11 @@ def read_challenge(path: Path, reading: ReadOptions) -> Challenge:
         if all(attacks_in(table)):
             return Challenge(name, _examples_file(table, reading, path))
     data = load_dataset(path, **reading)
+    if data.task == "multi-label":
+        raise InputError(
+            f"{name} is multi-label data, and a challenge has one label for each row. Give it a "
+            "column of 0 and 1 for one label, and name that with --label-column."
+        )
     rows = [
         Row(Labelled(row.texts, data.labels[int(row.label)] if data.labels else str(row.label)))
         for row in evaluation_rows(data, None, None)[1]
@@ -109,7 +114,7 @@ def read_challenge(path: Path, reading: ReadOptions) -> Challenge:
 def _examples_file(table: Table, reading: ReadOptions, path: Path) -> dict[str, list[Row]]:
     """Return a part for each attack. A text that broke several models counts once."""
     columns = [table[column] for column in find_text_columns(table, reading)]
-    labels = table[find_label_column(table, reading)]
+    labels = table[find_label_columns(table, reading)[0]]
     cells = zip(
         attacks_in(table),
         texts_and_originals(table, columns, path.name),

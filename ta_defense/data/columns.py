@@ -43,9 +43,8 @@ def _chosen_texts(reading: ReadOptions) -> Sequence[str]:
 
 def count_known(cells: Iterable[Any], reading: ReadOptions) -> int:
     """Count the cells that are usual names of columns, or names that the user gave."""
-    chosen = {
-        plain_name(name) for name in (*_chosen_texts(reading), reading.get("label_column") or "")
-    }
+    labels = reading.get("label_column") or ""
+    chosen = set(map(plain_name, (*_chosen_texts(reading), labels, *labels.split(","))))
     return len(set(map(plain_name, cells)) & (_USUAL | chosen) - {""})
 
 

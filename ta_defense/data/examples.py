@@ -8,7 +8,7 @@ from typing import Any, Literal, TypedDict
 
 from ta_defense.data.numerals import by_value
 
-Task = Literal["classification", "regression"]
+Task = Literal["classification", "regression", "multi-label"]
 Texts = tuple[str, ...]
 ModelInput = str | tuple[str, ...]
 """One text, or a pair of texts."""
@@ -31,8 +31,11 @@ class Example:
     id: int
     """The row's position in its split at the source, from 0, counting dropped rows."""
     texts: tuple[str, ...]
-    label: int | float
-    """An index into the dataset's labels, or the score in regression."""
+    label: Any
+    """An index into the dataset's labels, or the score in regression.
+
+    In multi-label data it is a tuple, with 0 or 1 for each of the dataset's labels.
+    """
     original: Texts | None = field(default=None, compare=False)
     """The texts that an attack made this row from, if the data says so."""
 
@@ -50,6 +53,7 @@ class Dataset:
     task: Task
     text_columns: tuple[str, ...]
     label_column: str
+    """Where each label has a column of its own, their names are joined by commas."""
     labels: tuple[str, ...]
     """Class names by index. Empty in regression."""
     splits: dict[str, list[Example]] = field(repr=False)

@@ -8,7 +8,7 @@ from ta_defense.data.class_folders import TABLE_SUFFIXES, read_class_folders
 from ta_defense.data.columns import cells_called
 from ta_defense.data.decoding import suffix_of, uncompressed
 from ta_defense.data.examples import ReadOptions, Table
-from ta_defense.data.label_column import find_label_column
+from ta_defense.data.label_column import find_label_columns
 from ta_defense.data.split_names import LONE_SPLIT, SPLITS, divided, split_called
 from ta_defense.data.tables import FORMAT_NAMES, POLARITIES, SUFFIXES, read_table
 from ta_defense.support.errors import InputError
@@ -197,7 +197,7 @@ def _read_if_data(files: Sequence[Path], reading: ReadOptions) -> Table:
     """Read a split unless it is no table: beside train.csv, a test.txt may as well be notes."""
     try:
         table = _read_parts(files, reading)
-        find_label_column(table, reading)
+        find_label_columns(table, reading)
     except InputError as error:
         say(f"Passing over {files[0]}. {error}")
         return {}

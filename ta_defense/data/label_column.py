@@ -1,4 +1,4 @@
-"""Choose the column of labels."""
+"""Choose the column of labels, or the column of each label."""
 
 import re
 import shlex
@@ -12,8 +12,8 @@ from ta_defense.data.columns import (
     undecided,
     usual_columns,
 )
-from ta_defense.data.examples import ReadOptions, Table
-from ta_defense.data.labels import TRUTH
+from ta_defense.data.examples import ReadOptions, Table, Task
+from ta_defense.data.labels import TRUTH, spellings_of
 from ta_defense.data.numerals import number_in
 from ta_defense.data.two_columns import is_unnamed, sampled
 from ta_defense.support.errors import InputError
@@ -31,17 +31,31 @@ _LABEL_LIKE = re.compile(r".*(label|sentiment|stance|class)|label.*")
 _PROPERTY = re.compile(r"(?i:is|has)[\W_A-Z]")
 
 
-def find_label_column(table: Table, reading: ReadOptions) -> str:
-    """Return the column that the user named or the one likely column, and otherwise ask."""
+def find_label_columns(table: Table, reading: ReadOptions) -> tuple[str, ...]:
+    """Return the columns that the user named or the likely ones, and otherwise ask.
+
+    There are several only in multi-label data that has a column of 0 and 1 for each label.
+    """
+    task = reading.get("task")
     if chosen := reading.get("label_column"):
-        return column_named(table, chosen)
+        return _named(table, chosen, task)
     found = label_candidates(table)
-    _refuse_multi_label(table, found)
+    if flags := _label_flags(table, found, task):
+        return tuple(flags)
     if len(found) == 1:
-        return found[0]
+        return (found[0],)
     if not found and (both := by_content(table)):
-        return both[1]
+        return both[1:]
     raise undecided(table, reading, "label", [(name,) for name in found], "--label-column")
+
+
+def _named(table: Table, chosen: str, task: Task | None) -> tuple[str, ...]:
+    if plain_name(chosen) in map(plain_name, table) or "," not in chosen:
+        return (column_named(table, chosen),)
+    if task not in (None, "multi-label"):
+        raise InputError("Several columns of labels make the data multi-label. Leave out --task.")
+    names = filter(None, map(str.strip, chosen.split(",")))
+    return tuple(dict.fromkeys(column_named(table, name) for name in names)) or (chosen,)
 
 
 def label_candidates(table: Table) -> list[str]:
@@ -73,17 +87,35 @@ def _holds_classes(table: Table, column: str) -> bool:
     return bool(cells) and (cells <= {"-1", "0", "1", "2"} or None in map(number_in, cells))
 
 
-def _refuse_multi_label(table: Table, found: list[str]) -> None:
-    """Refuse a column of 0 and 1 for each label, as the Jigsaw toxic comments have."""
-    if not all(_TASK_NAME.fullmatch(plain_name(name)) and _is_flag(table, name) for name in found):
-        return
+def _label_flags(table: Table, found: list[str], task: Task | None) -> list[str]:
+    """List the columns of 0 and 1 if each is a label, as in the Jigsaw toxic comments."""
+    if not all(_TASK_NAME.fullmatch(plain_name(name)) for name in found):
+        return []
     # A name such as has_link is a fact about the text, and no label.
     names = [n for n in table if n in found or not (_PROPERTY.match(n) or is_unnamed(n))]
-    flags = [name for name in names if _is_flag(table, name)]
+    flags = _flags_among(table, names)
+    if len(flags) < 2 or not set(found) <= set(flags):
+        return []
     harms = [name for name in flags if re.search(_HARMS, plain_name(name))]
-    if len(harms) > 1 or len([name for name in flags if name not in found]) > 1:
+    if task == "multi-label" or (task is None and (len(harms) > 1 or not found)):
+        return flags
+    if len(harms) > 1 or len(flags) - len(found) > 1:
         raise InputError(
-            f"The data looks multi-label: {', '.join(map(repr, flags[:SHOWN_COLUMNS]))} are each "
-            "a column of 0 and 1. Only one label can be used at a time. Pick one, as in "
+            f"The data may be multi-label: {', '.join(map(repr, flags[:SHOWN_COLUMNS]))} are each "
+            "a column of 0 and 1. If all are labels, add --task multi-label. Or pick one, as in "
             f"--label-column {shlex.quote((found or flags)[0])}"
         )
+    return []
+
+
+def _flags_among(table: Table, names: list[str]) -> list[str]:
+    """Pick the columns of 0 and 1. They may have -1 for an unlabelled row, if they all have."""
+    flags = {}
+    for name in names:
+        # A rare label may be blank in all the first rows, and a last row may hold totals.
+        cells = sampled(table, name)[: max(len(table[name]) - 1, 2)]
+        seen = (set(cells) - {""} or set(spellings_of(table[name]))) - {""}
+        if seen and seen <= {"0", "1", "-1", *TRUTH}:
+            flags[name] = tuple(cell == "-1" for cell in cells)
+    is_shared = len(set(flags.values())) == 1
+    return [name for name, unlabelled in flags.items() if is_shared or not any(unlabelled)]

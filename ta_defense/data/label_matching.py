@@ -28,6 +28,10 @@ def match_labels(
     for indices in (by_name, by_index, by_truth if len(model_labels) == 2 else {}):
         if all(name in indices for name in wanted):
             return [indices[name] for name in wanted]
+    is_one_label = len(names) == len(by_name) == 2 and tuple(names) == two_classes(names[1])
+    if is_one_label and wanted[1] in by_name:
+        # Whatever the model calls its other class, that is the one without the label.
+        return [1 - by_name[wanted[1]], by_name[wanted[1]]]
     nameless = all(re.fullmatch(r"label_\d+|0|[1-9]\d*", name) for name in by_name)
     if nameless and not renamed and len(names) == len(model_labels):
         return list(range(len(names)))
@@ -35,6 +39,11 @@ def match_labels(
         f"The data's labels ({', '.join(wanted[:20])}) do not match the model's "
         f"({', '.join(model_labels[:20])}). Pair them with --label-map DATA=MODEL,..."
     )
+
+
+def two_classes(label: str) -> tuple[str, str]:
+    """Name the classes of the texts without a label and with it."""
+    return f"not {label}", label
 
 
 def class_named(name: str, flag: str, dataset: Dataset) -> int:
@@ -94,4 +103,9 @@ def relabelled(
     if not data_labels:
         return list(examples)
     classes = match_labels(data_labels, model_labels, label_map)
+    if examples and isinstance(examples[0].label, tuple):
+        if sorted(classes) != list(range(len(model_labels))):
+            raise InputError("Each label of the model needs one of the data. Check --label-map.")
+        order = [classes.index(index) for index in range(len(classes))]
+        return [replace(row, label=tuple(row.label[at] for at in order)) for row in examples]
     return [replace(example, label=classes[int(example.label)]) for example in examples]

@@ -1,13 +1,12 @@
 """Work out what the cells of a label column mean: classes, scores or missing labels."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 from ta_defense.data.examples import Task
-from ta_defense.data.multi_label import refuse_joined_labels
 from ta_defense.data.numerals import by_value, number_in
 from ta_defense.support.errors import InputError, unknown
 from ta_defense.support.limits import MOST_CLASSES
@@ -24,6 +23,7 @@ _FIRST_LOOK = 20_000
 # A mark for a missing label is on less than this share of the rows. In SNLI it is on 0.2%.
 _RARE = 0.05
 _SCORE_COLUMN = re.compile("score|rating|stars|similarity", re.I)
+_DIVIDER = re.compile(r"[,;|]")
 _SCALE_COLUMN = re.compile("sentiment|polarity|stance|score|rating", re.I)
 
 
@@ -86,7 +86,7 @@ def label_scheme(
         scores = {label: float(name) for label, name in names.items() if name in kept}
         return LabelScheme("regression", (), scores)
     if task is None:
-        refuse_joined_labels(kept, column)
+        _refuse_joined_labels(kept, column)
     if "-1" in kept and _marks_no_label(kept, spellings, column, task):
         kept.remove("-1")
     _check_classes(len(kept), len(spellings), task)
@@ -95,6 +95,16 @@ def label_scheme(
     order = {name: index for index, name in enumerate(in_order)}
     indices = {label: order[name] for label, name in names.items() if name in kept}
     return LabelScheme("classification", tuple(order), indices)
+
+
+def _refuse_joined_labels(labels: Collection[str], column: str) -> None:
+    """Refuse to guess about a label such as `joy|fear`, whose parts are also labels alone."""
+    for label in sorted(filter(_DIVIDER.search, labels)):
+        if all(part.strip() in labels for part in _DIVIDER.split(label)):
+            raise InputError(
+                f"{label!r} in {column!r} could be one class, or several labels that other rows "
+                "have alone. Add --task classification or --task multi-label."
+            )
 
 
 def _are_classes(numbers: set[str], column: str) -> bool:
@@ -136,8 +146,8 @@ def _with_decimal_commas(names: dict[str, str], task: Task | None) -> dict[str, 
     if task is None:
         raise InputError(
             f"The label {min(words)!r} could be a score with a decimal comma, or a class. "
-            "Add --task regression or --task classification. If it is two labels, the data is "
-            "multi-label, which cannot be used."
+            "Add --task regression or --task classification. If it is two labels, add "
+            "--task multi-label."
         )
     return names
 

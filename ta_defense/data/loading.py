@@ -2,7 +2,6 @@
 
 import difflib
 import os
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import repeat
@@ -13,11 +12,9 @@ from ta_defense.data.columns import cells_called, find_text_columns
 from ta_defense.data.decoding import suffix_of
 from ta_defense.data.example_files import ORIGINAL_COLUMNS, attacks_in
 from ta_defense.data.examples import Dataset, Example, ReadOptions, Table, Task, Texts
-from ta_defense.data.label_column import find_label_column
-from ta_defense.data.labels import label_scheme, refuse_ids, spellings_of
-from ta_defense.data.multi_label import single_labels
+from ta_defense.data.label_cells import SplitCells, read_labels
+from ta_defense.data.label_column import find_label_columns
 from ta_defense.data.named import NAMED
-from ta_defense.data.numerals import number_in
 from ta_defense.data.sources import (
     HubDatasetError,
     hub_tables,
@@ -60,7 +57,7 @@ def load_dataset(dataset: str | Path, **reading: Unpack[ReadOptions]) -> Dataset
         tables, class_names = hub_tables(name)
     except HubDatasetError as error:
         raise unknown("dataset", name, NAMED, f"{hint} {error}") from error
-    label_column = find_label_column(next(iter(tables.values())), reading)
+    label_column, *_ = find_label_columns(next(iter(tables.values())), reading)
     return _build(name, name, tables, reading, class_names.get(label_column, ()))
 
 
@@ -112,52 +109,46 @@ def _build(
     class_names: Sequence[str] = (),
 ) -> Dataset:
     first = next(iter(tables.values()))
-    text_columns, label_column = (
-        find_text_columns(first, reading),
-        find_label_column(first, reading),
-    )
-    if label_column in text_columns:
-        raise InputError(f"{label_column!r} is both the text and the label. Name another column.")
-    texts, spellings = {}, {}
-    for split, table in tables.items():
-        columns = [cells_called(table, column) for column in text_columns]
-        if None in columns:
-            missing = text_columns[columns.index(None)]
-            raise InputError(f"The {split} split of {name} has no column {missing!r}. Add it.")
-        texts[split] = [cells for cells in columns if cells is not None]
-        written = cells_called(table, label_column) or [None] * len(texts[split][0])
-        cells = single_labels(written, label_column)
-        if not class_names:
-            refuse_ids(cells, reading.get("task"), label_column)
-        spellings[split] = spellings_of(cells)
-        if _ends_with_a_total(texts[split], spellings[split]):
-            spellings[split][-1] = ""
-    # A split whose labels are all withheld, as in GLUE's test sets, says nothing about classes.
-    labelled = {split: cells for split, cells in spellings.items() if set(cells) != {"-1"}}
-    every_label = [cell for cells in labelled.values() for cell in cells]
-    scheme = label_scheme(every_label, reading.get("task"), label_column, class_names)
+    text_columns = find_text_columns(first, reading)
+    label_columns = find_label_columns(first, reading)
+    if both := [column for column in label_columns if column in text_columns]:
+        raise InputError(f"{both[0]!r} is both the text and the label. Name another column.")
+    cells = {
+        split: _cells_of(table, text_columns, label_columns, f"The {split} split of {name}")
+        for split, table in tables.items()
+    }
+    labels = read_labels(cells, reading.get("task"), class_names)
     splits = {}
-    for split, cells in labelled.items():
-        rows = texts_and_originals(tables[split], texts[split], name)
-        examples = [
-            Example(index, row, scheme.values[cell], original)
-            for index, (cell, (row, original)) in enumerate(zip(cells, rows, strict=True))
-            if cell in scheme.values
-        ]
-        if examples:
-            splits[split] = examples
+    for split, of_rows in labels.of_rows.items():
+        if of_rows.count(None) < len(of_rows):
+            rows = texts_and_originals(tables[split], cells[split].texts, name)
+            splits[split] = [
+                Example(index, row, label, original)
+                for index, (label, (row, original)) in enumerate(zip(of_rows, rows, strict=True))
+                if label is not None
+            ]
+    label_column = ",".join(label_columns)
     if not splits:
         raise InputError(f"No row of {name} has a label in {label_column!r}. Check --label-column.")
-    dropped = {split: len(cells) - len(splits.get(split, ())) for split, cells in spellings.items()}
+    dropped = {split: of_rows.count(None) for split, of_rows in labels.of_rows.items()}
     return Dataset(
-        name, source, scheme.task, text_columns, label_column, scheme.names, splits, dropped
+        name, source, labels.task, text_columns, label_column, labels.names, splits, dropped
     )
 
 
-def _ends_with_a_total(texts: list[list[Any]], labels: list[str]) -> bool:
-    if len(labels) < 3 or number_in(labels[-1]) is None or labels.count(labels[-1]) > 1:
-        return False
-    return all(re.fullmatch(r"(grand )?(totals?|sum)?:?", text_of(c[-1]).lower()) for c in texts)
+def _cells_of(
+    table: Table, text_columns: Sequence[str], label_columns: Sequence[str], subject: str
+) -> SplitCells:
+    """Find a split's columns. It may lack its labels, but not just some of them."""
+    found = {column: cells_called(table, column) for column in (*text_columns, *label_columns)}
+    is_labelled = any(found[column] for column in label_columns)
+    for column in found if is_labelled else text_columns:
+        if found[column] is None:
+            raise InputError(f"{subject} has no column {column!r}. Add it.")
+    texts = [found[column] or [] for column in text_columns]
+    return SplitCells(
+        texts, {name: found[name] or [None] * len(texts[0]) for name in label_columns}
+    )
 
 
 def texts_and_originals(

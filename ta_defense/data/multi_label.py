@@ -1,30 +1,53 @@
-"""Recognise rows that have several labels, which no model here is trained on."""
+"""Read label cells that hold several labels each, as a list or joined as in `joy|fear`."""
 
+import json
 import re
+from collections import Counter
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from typing import Any
 
+from ta_defense.data.examples import Task
+from ta_defense.data.labels import TRUTH, spelling
+from ta_defense.data.numerals import number_in
 from ta_defense.support.errors import InputError
 
-_DIVIDER = re.compile(r"[,;|]")
-_MEND = (
-    "Multi-label data cannot be used. Keep one label for each row, or write a column of 0 "
-    "and 1 for one label and name it with --label-column."
-)
+LabelSet = frozenset[str] | None
+"""The spellings of a row's labels. None marks a row that nobody labelled."""
+
+_DIVIDERS = "|;,"
+_BRACKETS = ("[]", "()", "{}")
+_FIRST_LOOK = 20_000
+"""How many cells are read to tell whether labels are joined."""
 
 
-def single_labels(cells: Sequence[Any], column: str) -> Sequence[Any]:
-    """Take each label out of its list, as JSON has it or as pandas writes it in a CSV file."""
+def label_sets(cells: Sequence[Any], task: Task | None, column: str) -> list[LabelSet] | None:
+    """Return each row's labels, or None if no row has more than one."""
+    if any(map(_is_list, cells)):
+        lists = [_items(cell) if _is_list(cell) else _alone(cell) for cell in cells]
+        is_several = any(len(each) > 1 for each in lists if each)
+        if is_several and task not in (None, "multi-label"):
+            raise InputError(
+                f"The data is multi-label: some rows have several labels in {column!r}. "
+                "Leave out --task."
+            )
+        return _from_lists(lists, column) if is_several or task == "multi-label" else None
+    if task == "multi-label":
+        texts = _unbracketed(cells)
+        found = (divider for divider in _DIVIDERS if any(divider in text for text in texts))
+        return _from_joined(texts, next(found, _DIVIDERS[0]))
+    if task is None:
+        seen = set(_unbracketed(cells[:_FIRST_LOOK]))
+        if divider := next((each for each in _DIVIDERS if _joins_labels(each, seen)), None):
+            return _from_joined(_unbracketed(cells), divider)
+    return None
+
+
+def single_labels(cells: Sequence[Any]) -> Sequence[Any]:
+    """Take each row's one label out of its list. An empty list leaves the row unlabelled."""
     if not any(map(_is_list, cells)):
         return cells
-    lists = [_items(cell) if _is_list(cell) else [cell] for cell in cells]
-    for number, labels in enumerate(lists, start=1):
-        if len(labels) > 1:
-            shown = ", ".join(map(str, labels[:5]))
-            raise InputError(
-                f"The data is multi-label: row {number:,} has {shown} in {column!r}. {_MEND}"
-            )
-    return [labels[0] if labels else None for labels in lists]
+    return [next(iter(_items(cell)), None) if _is_list(cell) else cell for cell in cells]
 
 
 def _is_list(cell: Any) -> bool:
@@ -34,16 +57,70 @@ def _is_list(cell: Any) -> bool:
 
 
 def _items(cell: str | list[Any]) -> list[Any]:
+    """Return the items of a list, as JSON has it or as pandas writes it in a CSV file."""
     if isinstance(cell, list):
         return cell
+    with suppress(ValueError):
+        return list(json.loads(cell, parse_float=str))
     return ["".join(groups) for groups in re.findall(r"""'([^']*)'|"([^"]*)"|([\d.]+)""", cell)]
 
 
-def refuse_joined_labels(labels: Collection[str], column: str) -> None:
-    """Refuse a label such as `joy|fear`, whose parts are also labels by themselves."""
-    for label in sorted(filter(_DIVIDER.search, labels)):
-        if all(part.strip() in labels for part in _DIVIDER.split(label)):
-            raise InputError(
-                f"The data is multi-label: {label!r} in {column!r} joins labels that other rows "
-                f"have alone. {_MEND} If it is one class, add --task classification."
-            )
+def _alone(cell: Any) -> list[Any] | None:
+    return [cell] if spelling(cell) else None
+
+
+def _from_lists(lists: Sequence[list[Any] | None], column: str) -> list[LabelSet]:
+    rows = [None if each is None else tuple(map(spelling, each)) for each in lists]
+    distinct = {row for row in rows if row is not None} - {("-1",)}
+    labels = {label for row in distinct for label in row}
+    if odd := sorted(filter(_is_no_label, labels)):
+        raise InputError(
+            f"The lists in {column!r} hold {odd[0][:40]}, which is no label. List the names of "
+            "each row's labels, or give 0 or 1 for every label."
+        )
+    widths = set(map(len, distinct))
+    if labels <= {"0", "1", *TRUTH} and len(widths) == 1 and min(widths) > 1:
+        sets = {row: _places_of_ones(row) for row in distinct}
+    else:
+        sets = {row: frozenset(row) - {""} for row in distinct}
+    return [None if row is None else sets.get(row) for row in rows]
+
+
+def _is_no_label(item: str) -> bool:
+    number = number_in(item)
+    return item[:1] in ("[", "{") or (number is not None and 0 < number < 1)
+
+
+def _places_of_ones(row: Sequence[str]) -> frozenset[str]:
+    return frozenset(str(at) for at, cell in enumerate(row) if TRUTH.get(cell, cell) == "1")
+
+
+def _unbracketed(cells: Sequence[Any]) -> list[str]:
+    """Return the cells as texts, less any brackets that all have, as in `{joy,fear}`."""
+    texts = ["" if cell is None else str(cell).strip() for cell in cells]
+    if all(text[0] + text[-1] in _BRACKETS for text in texts if text):
+        return [re.sub("['\"]", "", text[1:-1]) for text in texts]
+    return texts
+
+
+def _parts(text: str, divider: str) -> frozenset[str]:
+    return frozenset(map(spelling, text.split(divider))) - {""}
+
+
+def _joins_labels(divider: str, cells: Collection[str]) -> bool:
+    """Tell `joy|fear` from a class such as `Arts, crafts`, or a score such as `3,5`."""
+    joined = [cell for cell in cells if divider in cell]
+    if all(re.fullmatch(r"-?\d+,\d+", cell) for cell in joined):
+        return False
+    sets = {_parts(cell, divider) for cell in cells}
+    uses = Counter(label for labels in sets for label in labels)
+    several = [labels for labels in sets if len(labels) > 1]
+    known = [labels for labels in several if all(uses[label] > 1 for label in labels)]
+    are_alone = (all(frozenset([label]) in sets for label in labels) for labels in known)
+    return any(are_alone) and 2 * len(known) > len(several)
+
+
+def _from_joined(texts: Sequence[str], divider: str) -> list[LabelSet]:
+    """Divide each cell. A blank one is what joining no labels gives."""
+    sets = {text: _parts(text, divider) for text in set(texts) - {"-1"}}
+    return [sets.get(text) for text in texts]

@@ -22,6 +22,12 @@ class NamedDataset:
 _SENTIMENT = ("negative", "positive")
 _INFERENCE = ("entailment", "neutral", "contradiction")
 _ENTAILMENT = ("entailment", "not_entailment")
+_EMOTIONS = (
+    *("admiration", "amusement", "anger", "annoyance", "approval", "caring", "confusion"),
+    *("curiosity", "desire", "disappointment", "disapproval", "disgust", "embarrassment"),
+    *("excitement", "fear", "gratitude", "grief", "joy", "love", "nervousness", "optimism"),
+    *("pride", "realization", "relief", "remorse", "sadness", "surprise", "neutral"),
+)
 _GLUE = "nyu-mll/glue"
 
 NAMED = {
@@ -41,6 +47,13 @@ NAMED = {
         _SENTIMENT,
         {"train": 25000, "test": 25000},
         "stanfordnlp/imdb",
+    ),
+    "goemotions": NamedDataset(
+        "Multi-label: 27 emotions and neutral in Reddit comments (Demszky et al. 2020)",
+        _EMOTIONS,
+        {"train": 43410, "validation": 5426, "test": 5427},
+        "google-research-datasets/go_emotions:simplified",
+        task="multi-label",
     ),
     "mrpc": NamedDataset(
         "Pairs: paraphrases in news (Dolan and Brockett 2005)",

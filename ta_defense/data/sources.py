@@ -72,7 +72,9 @@ def hub_tables(hub_id: str) -> tuple[dict[str, Table], dict[str, list[str]]]:
     """Return the splits of `id` or `id:configuration`, and the names of each column's classes."""
     splits = _fetch_once(*hub_id.split(":", 1))
     features = next(iter(splits.values())).features
-    names = {column: kind.names for column, kind in features.items() if hasattr(kind, "names")}
+    # A column of lists describes its items as its `feature`.
+    kinds = {column: getattr(kind, "feature", kind) for column, kind in features.items()}
+    names = {column: kind.names for column, kind in kinds.items() if hasattr(kind, "names")}
     tables = {SPLIT_ALIASES.get(name, name): rows.to_dict() for name, rows in splits.items()}
     return tables, names
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from ta_defense.data.columns import find_text_columns
 from ta_defense.data.examples import ReadOptions
 from ta_defense.data.grids import Row, table_of
-from ta_defense.data.label_column import find_label_column
+from ta_defense.data.label_column import find_label_columns
 from ta_defense.data.labels import spellings_of
 from ta_defense.data.two_columns import SAMPLED_ROWS, is_unnamed, text_and_label
 from ta_defense.support.errors import InputError
@@ -64,7 +64,7 @@ def _places(header: Row, rows: list[Row], reading: ReadOptions) -> tuple[int, in
         return None
     found: tuple[str, ...] | None
     try:
-        found = (*find_text_columns(table, reading), find_label_column(table, reading))
+        found = (*find_text_columns(table, reading), *find_label_columns(table, reading))
     except InputError:
         found = text_and_label(table)  # The header may yet turn out to be a row.
     if found is None or len(found) != 2:

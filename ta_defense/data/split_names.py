@@ -4,7 +4,7 @@ import re
 from functools import cache
 
 from ta_defense.data.examples import ReadOptions, Table
-from ta_defense.data.label_column import find_label_column
+from ta_defense.data.label_column import find_label_columns
 from ta_defense.support.errors import InputError
 
 LONE_SPLIT = "all"
@@ -25,7 +25,7 @@ def divided(table: Table, reading: ReadOptions) -> dict[str, Table]:
     """Divide a lone table by its column of splits, if it has one."""
     for column in (name for name in table if _COLUMN.fullmatch(name.strip().lower())):
         splits = [*map(cache(_split_in), (str(cell or "") for cell in table[column]))]
-        if not _are_splits(set(splits), column) or column == find_label_column(table, reading):
+        if not _are_splits(set(splits), column) or column in find_label_columns(table, reading):
             continue
         if "" in splits:
             raise InputError(

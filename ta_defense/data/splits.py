@@ -1,10 +1,10 @@
 """Divide a dataset among three jobs: train fits, validation chooses, and test is attacked."""
 
 import random
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
@@ -124,9 +124,9 @@ def _families(dataset: Dataset) -> Callable[[Example], str]:
 
 def _held_out_ids(groups: Sequence[list[Example]], size: float) -> set[int]:
     """Choose about `size` rows in whole groups of copies, with each class in proportion."""
-    classes = defaultdict(list)
+    classes, class_of = defaultdict(list), _classes_of([group[0] for group in groups])
     for group in shuffled(groups, _HOLD_OUT_SEED):
-        classes[_class_of(group[0])].append(group)
+        classes[class_of.get(group[0].label)].append(group)
     share = size / sum(map(len, groups))
     taken = []
     for members in classes.values():
@@ -162,15 +162,26 @@ def evaluation_rows(
 
 def stratified(examples: Sequence[Example], size: float, seed: int) -> list[Example]:
     """Choose about `size` examples, with each class in proportion and never a whole class."""
-    classes = defaultdict(list)
+    classes, class_of = defaultdict(list), _classes_of(examples)
     for example in shuffled(examples, seed):
-        classes[_class_of(example)].append(example)
+        classes[class_of.get(example.label)].append(example)
     share = size / len(examples)
     return [row for rows in classes.values() for row in rows[: _quota(len(rows), share)]]
 
 
-def _class_of(example: Example) -> int | None:
-    return example.label if isinstance(example.label, int) else None
+def _classes_of(examples: Sequence[Example]) -> dict[Any, int]:
+    """Give each label its class. A score has none, and several labels count as their rarest."""
+    counts = Counter(example.label for example in examples)
+    classes = {label: label for label in counts if isinstance(label, int)}
+    several = {
+        label: [index for index, mark in enumerate(label) if mark]
+        for label in counts
+        if isinstance(label, tuple) and any(label)
+    }
+    uses: Counter[int] = Counter()
+    for label, present in several.items():
+        uses.update(dict.fromkeys(present, counts[label]))
+    return classes | {label: min(each, key=uses.__getitem__) for label, each in several.items()}
 
 
 def _quota(rows: int, share: float) -> int:

@@ -72,8 +72,13 @@ def check_together(defenses: Sequence["Defense"], task: str | None) -> None:
             names = f"{type(first).__name__} and {type(second).__name__}"
             raise InputError(f"{names} do not combine: {reason}. Use one.")
     for defense in defenses:
+        name = type(defense).__name__
+        if task == "multi-label" and not defense.fits_multi_label:
+            raise InputError(
+                f"{name} cannot train on multi-label data. Choose freelb, flooding or ranmask, or "
+                "train on one label's column of 0 and 1, with --label-column."
+            )
         if defense.needs_classes and task == "regression":
-            name = type(defense).__name__
             raise InputError(f"{name} needs classes, and these labels are scores. Leave it out.")
 
 

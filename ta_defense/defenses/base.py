@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict
 from torch import Tensor
-from torch.nn.functional import cross_entropy
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 from transformers import BatchEncoding, PreTrainedModel, PreTrainedTokenizerBase
 
 from ta_defense.data.examples import Example, ModelInput
@@ -28,6 +28,7 @@ class Step:
     tokenizer: PreTrainedTokenizerBase
     batch: BatchEncoding
     targets: Tensor
+    """Each row's class or score. In multi-label data, 0 or 1 for each (row, label)."""
     is_adversarial: Tensor
     """A mask (batch,) of the rows that an attack made."""
     logits: Tensor
@@ -45,6 +46,8 @@ class Step:
 
     def task_loss(self, logits: Tensor) -> Tensor:
         """Return the batch's cross-entropy, or its squared error, for these logits."""
+        if self.targets.dim() == 2:
+            return (label_losses(logits, self.targets) * self.weights).mean()
         if logits.shape[1] == 1:
             return ((logits[:, 0] - self.targets.to(logits.dtype)).square() * self.weights).mean()
         return (cross_entropy(logits, self.targets, reduction="none") * self.weights).mean()
@@ -105,6 +108,8 @@ class Defense(BaseModel):
     """Whether `loss` differentiates against `Step.embeddings`."""
     needs_classes: ClassVar[bool] = False
     """Whether the defense must be refused for regression."""
+    fits_multi_label: ClassVar[bool] = False
+    """Whether the defense is right for multi-label data, as one that uses `task_loss` alone is."""
     loss_order: ClassVar[int] = 0
     """Lower numbers get the loss first. A defense that reshapes the task's loss goes below 0."""
     noise_resembles: ClassVar[tuple[str, ...]] = ()
@@ -165,6 +170,16 @@ class Defense(BaseModel):
     def trains_against(self) -> list[str]:
         """Name the attacks whose texts this defense trains on. Tables mark their figures."""
         return []
+
+
+def label_losses(logits: Tensor, targets: Tensor) -> Tensor:
+    """Return each row's binary cross-entropy, summed over its labels.
+
+    The sum is the row's negative log-likelihood, as the cross-entropy of classes is, so that a
+    defense's settings mean the same for both.
+    """
+    marks = targets.to(logits.dtype)
+    return binary_cross_entropy_with_logits(logits, marks, reduction="none").sum(1)
 
 
 def makes_adversarial_examples(defense: Defense) -> bool:

@@ -15,6 +15,7 @@ class Flooding(Defense):
     Liu et al. also search for the level by how well gradients agree. Here it is a setting.
     """
 
+    fits_multi_label: ClassVar[bool] = True
     loss_order: ClassVar[int] = -1
 
     level: float = Field(default=0.2, ge=0)

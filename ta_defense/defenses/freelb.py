@@ -18,6 +18,7 @@ class FreeLB(Defense):
     """
 
     needs_embeddings: ClassVar[bool] = True
+    fits_multi_label: ClassVar[bool] = True
     loss_order: ClassVar[int] = -2
 
     steps: int = Field(default=3, ge=2, le=100)

@@ -9,6 +9,8 @@ import torch
 from ta_defense.attacks.options import default_score_shift
 from ta_defense.data.challenges import Challenge, Labelled, Row
 from ta_defense.data.examples import Dataset, Example, ModelInput, model_input
+from ta_defense.data.label_matching import two_classes
+from ta_defense.data.labels import spelling
 from ta_defense.data.named import NAMED
 from ta_defense.data.seen_rows import SeenRows
 from ta_defense.data.splits import shuffled
@@ -25,6 +27,7 @@ from ta_defense.support.errors import InputError
 from ta_defense.transforms.applying import Variant
 from ta_defense.victims.base import Victim
 from ta_defense.victims.decisions import ScoreShift, Threshold
+from ta_defense.victims.one_label import OneLabel
 from ta_defense.victims.spec import Loading, VictimSpec
 
 Parts = Mapping[str, list[Row]]
@@ -63,8 +66,15 @@ def prepare_challenge(
     if not any(parts.values()):
         raise InputError(f"{challenge.name} has no changed texts. Give a challenge that has some.")
 
-    spec, victim = _loaded(spec, parts, data_labels, plan.threshold, device)
-    names = LabelPairing(victim.labels, data_labels, plan.label_map or spec.label_map)
+    spec, victim = _loaded(spec, parts, data_labels, plan, device)
+    title, label_map = challenge.name, plan.label_map or spec.label_map
+    if isinstance(victim, OneLabel):
+        # Its name keeps one label's results from being ranked with another's.
+        title, data_labels = f"{title} ({victim.label})", ()
+        label_map = _with_and_without(victim, str(plan.named_label), label_map)
+    elif plan.flagged is not None and not plan.asked:
+        raise InputError("--flagged picks rows to attack, not a challenge's. Add --attacks.")
+    names = LabelPairing(victim.labels, data_labels, label_map)
     try:
         if challenge.by_task and not own:
             parts = suited_tasks(parts, names)
@@ -82,7 +92,7 @@ def prepare_challenge(
     model = describe_model(spec, victim)
     model.notes += challenge.notes + names.notes(classes) + _notes_on_seen_rows(spec, made)
     sample = SampleInfo(
-        dataset=challenge.name,
+        dataset=title,
         task="classification" if victim.labels else "regression",
         split="challenge",
         is_challenge=True,
@@ -95,23 +105,31 @@ def prepare_challenge(
     return _ChallengeJob(victim, spec, device, model, sample, trials), check
 
 
+def _with_and_without(victim: OneLabel, label: str, given: Mapping[str, str]) -> dict[str, str]:
+    """Pair the challenge's names for a label and for its absence with the victim's classes."""
+    own = {old: new for old, new in given.items() if spelling(new) in map(spelling, victim.labels)}
+    names = [("0", "1"), ("false", "true"), two_classes(label)]
+    return {old: new for pair in names for old, new in zip(pair, victim.labels, strict=True)} | own
+
+
 def _loaded(
     spec: VictimSpec,
     parts: Parts,
     data_labels: Sequence[str],
-    threshold: float | None,
+    plan: EvalPlan,
     device: torch.device,
 ) -> tuple[VictimSpec, Victim]:
     """Load the victim. AdvGLUE has single texts and pairs, and a wrapper may take only one kind."""
     rows = [row for each in parts.values() for row in each]
     labels = data_labels or {row.changed.label for row in rows}
     has_classes = len(labels) <= 2 and not any("." in label for label in labels)
-    decision = None if threshold is None else Threshold(threshold)
+    decision = None if plan.threshold is None else Threshold(plan.threshold)
+    label = spec.name_for(plan.named_label, plan.label_map)
     by_arity: dict[int, list[ModelInput]] = {}
     for row in rows:
         by_arity.setdefault(len(row.changed.texts), []).append(model_input(row.changed.texts))
     *others, last = (
-        replace(spec, loading=Loading(tuple(probes[:PROBES]), "fp32", has_classes, decision))
+        replace(spec, loading=Loading(tuple(probes[:PROBES]), "fp32", has_classes, decision, label))
         for probes in by_arity.values()
     )
     for other in others:

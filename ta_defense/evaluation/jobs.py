@@ -11,7 +11,7 @@ import torch
 
 from ta_defense.attacks.options import default_score_shift
 from ta_defense.data.examples import Dataset, Example, ModelInput
-from ta_defense.data.label_matching import match_labels, relabelled
+from ta_defense.data.label_matching import match_labels, relabelled, two_classes
 from ta_defense.data.label_order import check_label_order
 from ta_defense.data.labels import spelling
 from ta_defense.evaluation.calibration import calibrate, require_scores
@@ -22,10 +22,11 @@ from ta_defense.evaluation.samples import Sample
 from ta_defense.records.schema import Calibration, ModelInfo, SampleInfo, StoredIdentity
 from ta_defense.schemas.plan import Measurement
 from ta_defense.speed.seeding import seeded
-from ta_defense.support.errors import InputError
+from ta_defense.support.errors import InputError, unknown
 from ta_defense.transforms.tasks import TransformTask, task_of
 from ta_defense.victims.base import Victim
 from ta_defense.victims.decisions import ScoreShift, Threshold
+from ta_defense.victims.one_label import OneLabel
 from ta_defense.victims.spec import Loading, VictimSpec
 
 PROBES = 32
@@ -106,10 +107,16 @@ def prepare_job(
         precision=precision,
         has_classes=0 < len(labels) <= 2,
         decision=None if plan.threshold is None else Threshold(plan.threshold),
+        label=spec.name_for(sample.info.only_label, plan.label_map),
     )
     spec = replace(spec, loading=loading)
     victim = spec.load(device)
-    label_map = _label_map_for(spec, labels, victim.labels, plan.label_map)
+    if sample.named_by_flag and [*map(spelling, victim.labels[1:])] != [spelling(loading.label)]:
+        raise unknown("label", str(plan.named_label), ["0", "1"])
+    if isinstance(victim, OneLabel):
+        label_map: Mapping[str, str] | None = _with_and_without(spec, victim, labels, plan)
+    else:
+        label_map = _label_map_for(spec, labels, victim.labels, plan.label_map)
     examples = _in_victims_classes(spec.name, victim, sample, label_map)
     if not victim.labels:
         victim = victim.deciding(ScoreShift(plan.score_shift or _usual_shift(sample.dataset)))
@@ -129,7 +136,11 @@ def prepare_job(
     if note := sample.training_rows.note_on(spec.name, sample.examples):
         model.notes.append(note)
     paired = [victim.labels[index] for index in classes]
-    if not label_map and list(map(spelling, paired)) != list(map(spelling, labels)):
+    names = list(map(spelling, paired))
+    is_by_name = names == list(map(spelling, labels)) or (
+        names and labels == two_classes(names[-1])
+    )
+    if not label_map and not is_by_name:
         pairs = ", ".join(map("=".join, list(zip(labels, paired, strict=True))[:5]))
         model.notes.append(f"labels were paired by position ({pairs}); --label-map changes that")
     task = task_of(sample.dataset, paired)
@@ -206,6 +217,17 @@ def _only_prediction(victim: Victim, rows: Sequence[Example]) -> str | None:
             if len(given) > 1:
                 return None
     return victim.labels[int(given.pop())] if given else None
+
+
+def _with_and_without(
+    spec: VictimSpec, victim: OneLabel, data_labels: Sequence[str], plan: Measurement
+) -> dict[str, str]:
+    """Pair the attacked label with the classes that stand for it, and the rest with its absence."""
+    attacked = spelling(spec.loading.label)
+    return {
+        label: victim.labels[spelling(spec.name_for(label, plan.label_map)) == attacked]
+        for label in data_labels
+    }
 
 
 def _label_map_for(

@@ -9,6 +9,7 @@ from ta_defense.support.digests import digest_of
 from ta_defense.support.errors import InputError
 from ta_defense.support.formats import read_yaml
 from ta_defense.victims.base import Victim
+from ta_defense.victims.decisions import OwnThreshold
 from ta_defense.victims.identity import weights_digest
 from ta_defense.victims.spec import VictimSpec
 
@@ -17,11 +18,13 @@ def describe_model(spec: VictimSpec, victim: Victim) -> ModelInfo:
     """Describe a victim that `spec` is pinned to."""
     assert spec.identity
     threshold = victim.decision.threshold
+    is_its_own = isinstance(victim.decision, OwnThreshold)
     model = ModelInfo(
         name=spec.name,
         fingerprint=weights_digest(victim, spec.code()),
         identity=spec.identity.stored(),
-        threshold=threshold,
+        # Two models at their own thresholds are compared, as any two at their own decisions are.
+        threshold=None if is_its_own else threshold,
         randomised=victim.traits.randomised,
     )
     if threshold is not None:

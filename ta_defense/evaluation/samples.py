@@ -7,6 +7,7 @@ from itertools import chain, islice, zip_longest
 
 from ta_defense.data.examples import Dataset, Example, ReadOptions
 from ta_defense.data.label_matching import class_named
+from ta_defense.data.label_views import flagged_view
 from ta_defense.data.splits import evaluation_rows, shuffled
 from ta_defense.evaluation.other_rows import OtherRows, other_rows
 from ta_defense.evaluation.training_rows import TrainingRows
@@ -22,6 +23,7 @@ _PROBE_ROWS = 200
 @dataclass(frozen=True)
 class Sample:
     dataset: Dataset
+    """Of multi-label data, this has two classes: without the flagged label, and with it."""
     examples: list[Example]
     """The rows for attacks."""
     rows: list[Example]
@@ -32,6 +34,8 @@ class Sample:
     training_rows: TrainingRows
     others: OtherRows | None
     """The rows of the other classes, where one is attacked alone."""
+    named_by_flag: bool = False
+    """Whether the data has just 0 and 1, so that `--flagged` must be the model's name for 1."""
 
 
 def samples_for(
@@ -46,12 +50,16 @@ def samples_for(
     return [_draw_sample(spec.own_dataset(reading), [spec], plan) for spec in specs]
 
 
-def _draw_sample(dataset: Dataset, specs: Sequence[VictimSpec], plan: Measurement) -> Sample:
+def _draw_sample(whole: Dataset, specs: Sequence[VictimSpec], plan: Measurement) -> Sample:
     """Draw one sample for all of `specs`, from rows that none of them was trained on."""
-    split, size, seed, wanted = plan.split, plan.n, plan.seed, _attacked_class(plan, dataset)
-    training_rows = TrainingRows(specs, dataset)
-    name, candidates = evaluation_rows(dataset, split, training_rows.partition())
-    rows = training_rows.unseen(name, candidates, split)
+    split, size, seed = plan.split, plan.n, plan.seed
+    dataset = flagged_view(whole, plan.named_label, plan.label_map or {})
+    wanted = _attacked_class(plan, whole if whole.task == "multi-label" else dataset)
+    # The rows are held out of the whole data, so that they are the same for every label.
+    training_rows = TrainingRows(specs, whole)
+    name, candidates = evaluation_rows(whole, split, training_rows.partition())
+    unseen = {row.id for row in training_rows.unseen(name, candidates, split)}
+    rows = [row for row in dataset.splits[name] if row.id in unseen]
     in_order = shuffled(rows, seed)
     probe_rows = _of_each_class_in_turn(in_order)
     only_label, others = None, None
@@ -79,7 +87,10 @@ def _draw_sample(dataset: Dataset, specs: Sequence[VictimSpec], plan: Measuremen
         only_label=only_label,
         calibrated_to=plan.false_positive_rate,
     )
-    return Sample(dataset, examples, in_order[:size], info, probe_rows, training_rows, others)
+    is_named = dataset.labels != whole.labels and whole.task != "multi-label"
+    return Sample(
+        dataset, examples, in_order[:size], info, probe_rows, training_rows, others, is_named
+    )
 
 
 def _of_each_class_in_turn(rows: Sequence[Example]) -> list[Example]:
@@ -96,4 +107,6 @@ def _attacked_class(plan: Measurement, dataset: Dataset) -> int | None:
     named = {class_named(name, flag, dataset) for flag, name in given.items() if name is not None}
     if len(named) > 1:
         raise InputError("--flagged and --only-label name different classes. Leave out one.")
+    if dataset.task == "multi-label":
+        return 1
     return named.pop() if named else None

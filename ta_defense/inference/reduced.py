@@ -22,6 +22,8 @@ def quickest_precision(exact: SearchPredictor) -> str:
     # Word-level models are too small to gain, and regression has no margin to guard.
     if family_of(model) != "transformer" or not exact.labels:
         return "fp32"
+    if exact.head == "multi-label":  # Its boundaries are not where the doubtful rows are sought.
+        return "fp32"
     if fast_bfloat16(model.device):
         return "bf16"
     wide = exact.packed and model.config.hidden_size >= _NARROWEST_FOR_INT8

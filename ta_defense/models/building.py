@@ -74,22 +74,34 @@ def from_checkpoint(
     labels: Sequence[str],
     score_range: list[float] | None = None,
     paired: bool = False,
+    multi_label: bool = False,
 ) -> tuple[PreTrainedModel, PreTrainedTokenizerBase, bool]:
     """Load a checkpoint to train. Return its model, its tokenizer and whether it kept its head.
 
     A trained head is kept if it has as many classes as the data, if the data's labels are among its
-    class names, or if the user has `paired` the labels with its classes.
+    class names, or if the user has `paired` the labels with its classes. For `multi_label` data,
+    it must be a multi-label head of the same labels, by name or as `paired`.
     """
     model, whole = load_model(folder)
     if whole:
         require_one_answer(model, folder.name)
+        if head_of(model) == "multi-label" and not multi_label:
+            raise InputError(
+                f"{folder.name} is a multi-label model, and this data has one label for each row. "
+                "Give it multi-label data, or start from another model."
+            )
         if head_of(model) in ("sigmoid", "score or sigmoid") and len(labels) == 2:
             split_sigmoid(model)
     own = labels_of(model)
     own_names = {spelling(name) for name in own if not name.isdecimal()}
     are_known = bool(labels) and (set(map(spelling, labels)) <= own_names or bool(paired))
     kept = whole and (len(own) == len(labels) or are_known)
-    if whole and not kept:
+    if multi_label and whole:
+        kept = head_of(model) == "multi-label" and len(own) == len(labels)
+        kept &= are_known or all(map(str.isdecimal, labels))
+        if not kept:
+            say("Note: its head is not one for these labels, so it gets a new one.")
+    elif whole and not kept:
         say(f"Note: its head has {len(own) or 1} outputs, unlike the data, so it gets a new one.")
     if not kept:
         model, _ = load_model(folder, **_head_config(labels))

@@ -24,12 +24,12 @@ def head_of(model: Any) -> Head:
 
 
 def require_one_answer(model: Any, name: str = "This") -> None:
-    """Refuse a model that gives several answers for a text, which attacks cannot judge."""
-    if (head := head_of(model)) in ("multi-label", "multi-score"):
+    """Refuse a regression model of several scores, which attacks cannot judge."""
+    if head_of(model) == "multi-score":
         raise InputError(
-            f"{name} is a {head} model (its problem_type is {model.config.problem_type}), and "
-            "only `predict` reads those. To attack one of its outputs, give a wrapper of that "
-            "output to `eval --model-from-file`."
+            f"{name} is a multi-score model (its problem_type is regression), and only `predict` "
+            "reads those. To attack one of its outputs, give a wrapper of that output to "
+            "`eval --model-from-file`."
         )
 
 

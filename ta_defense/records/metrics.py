@@ -33,5 +33,15 @@ def score_outputs(outputs: np.ndarray, truth: Sequence[float]) -> dict[str, floa
     return score(outputs.argmax(1).tolist(), truth, classes=outputs.shape[1])
 
 
+def score_labels(predicted: np.ndarray, truth: Sequence[Sequence[int]]) -> dict[str, float]:
+    """Score a multi-label model, from marks (rows, labels). The first chooses the best epoch."""
+    marks = np.array(truth)
+    return {
+        "macro_f1": float(f1_score(marks, predicted, average="macro", zero_division=0)),
+        "micro_f1": float(f1_score(marks, predicted, average="micro", zero_division=0)),
+        "exact_match": float((marks == predicted).all(1).mean()),
+    }
+
+
 def describe(scores: dict[str, float]) -> str:
     return ", ".join(f"{name} {100 * value:.1f}" for name, value in scores.items())

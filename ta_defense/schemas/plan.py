@@ -114,7 +114,7 @@ class Measurement(BaseModel):
         Name | None,
         Option(
             "The class that an attacker would disguise. It alone is attacked, and clean rows of "
-            "the others give the false-positive rate.",
+            "the others give the false-positive rate. Of a multi-label model, the label to attack.",
             "LABEL",
         ),
     ] = None
@@ -189,9 +189,7 @@ class Measurement(BaseModel):
     ] = []
 
     def check_flagging(self) -> None:
-        """Refuse `flagged` and `false_positive_rate` beside options that they cannot go with."""
-        if self.flagged is not None and not self.asked:
-            raise InputError("--flagged picks rows to attack, not a challenge's. Add --attacks.")
+        """Refuse `false_positive_rate` beside options that it cannot go with."""
         if self.false_positive_rate is None:
             return
         if self.flagged is None:
@@ -202,6 +200,11 @@ class Measurement(BaseModel):
             raise InputError(
                 "--false-positive-rate sets no threshold for a challenge. Evaluate that apart."
             )
+
+    @property
+    def named_label(self) -> str | None:
+        """The one class or label that is attacked, if one is named."""
+        return self.only_label if self.flagged is None else self.flagged
 
     @property
     def challenges(self) -> list[str]:
@@ -237,14 +240,16 @@ class EvalPlan(Measurement):
             parse=list,
         ),
     ] = None
-    label_column: Annotated[str | None, Option("The column of labels.", "C")] = None
+    label_column: Annotated[
+        str | None, Option("The column of labels, or A,B,... with 0 or 1 for each label.", "C")
+    ] = None
     encoding: Annotated[str | None, Option("The files' encoding.", "E", default="UTF-8")] = None
     no_header: Annotated[
         bool, Option("The first row is data. Columns are 1, 2, 3.", parse=bool)
     ] = False
     task: Annotated[
-        Literal["classification", "regression"] | None,
-        Option("The task, where the labels suggest the other."),
+        Literal["classification", "regression", "multi-label"] | None,
+        Option("The task, where the labels suggest another."),
     ] = None
     out: Annotated[Path, Option("The folder for records and example logs.", "DIR")] = RESULTS
     minutes: Annotated[

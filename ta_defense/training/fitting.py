@@ -15,12 +15,13 @@ from ta_defense.guards.certified import certifier_of
 from ta_defense.inference.predictor import Predictor
 from ta_defense.inference.run_folder import FORMAT_VERSION, substitute_vectors_note
 from ta_defense.models.interface import count_truncated, labels_of, token_limit
-from ta_defense.records.metrics import describe, score_outputs
+from ta_defense.records.metrics import describe
 from ta_defense.support.patching import collector_paused
 from ta_defense.support.progress import say
 from ta_defense.training.certifying import certify, network_plan, report_test, with_vectors_of_sums
 from ta_defense.training.checkpoints import CheckpointFile
 from ta_defense.training.combining import attach_guards
+from ta_defense.training.label_fitting import scores_of
 from ta_defense.training.lineage import Lineage, lineage_of
 from ta_defense.training.plan import Plan, Rows
 from ta_defense.training.saving import save_model, write_run_file
@@ -116,6 +117,8 @@ def _announce(plan: Plan, rows: Rows, lineage: Lineage, device: torch.device) ->
         f"{len(rows.train):,} train, {len(rows.validation):,} validation, {len(rows.test):,} test"
     )
     say(f"Training {recipe.name}: {recipe.model} on {data.name} ({counts} rows), on {device}")
+    if data.task == "multi-label":
+        say(f"It is multi-label, with {len(data.labels):,} labels: {', '.join(data.labels)}")
     if lineage.substitute_vectors:
         say(f"Note: {substitute_vectors_note(lineage.substitute_vectors)}.")
     for note in rows.subset_notes(data):
@@ -138,7 +141,7 @@ def _test_scores(
     outputs = predictor.logits([example.input for example in unseen])
     if certifier_of(plan.guards):
         report_test(predictor, unseen, outputs.argmax(1).tolist(), folder)
-    return score_outputs(outputs, [example.label for example in unseen])
+    return scores_of(predictor.model, outputs, [example.label for example in unseen])
 
 
 def _trainer(
@@ -155,7 +158,7 @@ def _trainer(
     recipe = plan.recipe
     return DefenseTrainer(
         ClassifierWrapper(predictor),
-        plan.data.task,
+        "classification" if plan.data.labels else "regression",
         train_dataset=textattack_dataset(rows.train, predictor.labels),
         eval_dataset=textattack_dataset(rows.validation, predictor.labels),
         training_args=TrainingArgs(

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from ta_defense.data.copies import copy_key
 from ta_defense.data.examples import Example, sides_of
 from ta_defense.inference.predictor import Predictor
+from ta_defense.models.label_thresholds import passing
 from ta_defense.support.progress import say
 from ta_defense.training.plan import Plan, Rows
 
@@ -27,8 +28,12 @@ def new_texts(plan: Plan, rows: Rows) -> list[Example]:
 
 
 def self_labelled(examples: Sequence[Example], teacher: Predictor) -> list[Example]:
-    """Give each example the teacher's class or score."""
+    """Give each example the teacher's class, labels or score."""
     outputs = teacher.logits([example.input for example in examples])
-    labels = outputs.argmax(1) if teacher.labels else outputs[:, 0]
-    pairs = zip(examples, labels.tolist(), strict=True)
+    if teacher.head == "multi-label":
+        marks = passing(outputs, teacher.labels, teacher.thresholds)
+        labels = list(map(tuple, marks.astype(int).tolist()))
+    else:
+        labels = (outputs.argmax(1) if teacher.labels else outputs[:, 0]).tolist()
+    pairs = zip(examples, labels, strict=True)
     return [Example(example.id, example.texts, label) for example, label in pairs]

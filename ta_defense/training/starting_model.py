@@ -17,6 +17,7 @@ from ta_defense.models.interface import labels_of, token_limit
 from ta_defense.support.errors import InputError
 from ta_defense.support.progress import say
 from ta_defense.training.combining import combined_guards
+from ta_defense.training.label_fitting import start_at_label_rates
 from ta_defense.training.plan import Plan
 
 _ROWS_TO_CHECK_THE_ORDER = 200
@@ -32,6 +33,8 @@ def starting_model(plan: Plan, examples: list[Example]) -> ModelAndTokenizer:
     score_range = None if labels else [min(scores), max(scores)]
     if plan.pretrained is None:
         model, tokenizer = _word_model(plan, examples)
+        if plan.data.task == "multi-label":
+            _make_multi_label(model, examples)
     elif recipe.pair_model:
         model, tokenizer = new_pair_model(plan.pretrained, recipe.pair_model, labels, score_range)
         _drop_guards(model, plan)
@@ -84,16 +87,27 @@ def _classifier(
     plan: Plan, folder: Path, examples: list[Example], score_range: list[float] | None
 ) -> ModelAndTokenizer:
     labels, has_label_map = plan.data.labels, bool(plan.label_map)
-    model, tokenizer, kept_head = from_checkpoint(folder, labels, score_range, has_label_map)
+    is_multi_label = plan.data.task == "multi-label"
+    model, tokenizer, kept_head = from_checkpoint(
+        folder, labels, score_range, has_label_map, is_multi_label
+    )
     _drop_guards(model, plan)
     if plan.unlabelled and not kept_head:
         raise InputError(
             f"{plan.recipe.model} has no trained head for these labels, so it cannot label the "
             "texts of --unlabelled. Start from a trained classifier."
         )
-    if kept_head:
+    if is_multi_label and not kept_head:
+        _make_multi_label(model, examples)
+    elif kept_head and not is_multi_label:
         _check_label_order(plan, model, tokenizer, examples)
     return model, tokenizer
+
+
+def _make_multi_label(model: PreTrainedModel, examples: list[Example]) -> None:
+    model.config.problem_type = "multi_label_classification"
+    model.config.label_thresholds = {}
+    start_at_label_rates(model, examples)
 
 
 def _check_label_order(

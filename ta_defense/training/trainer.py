@@ -15,13 +15,14 @@ from transformers import PreTrainedModel
 
 from ta_defense.data.examples import Example, model_input, sides_of
 from ta_defense.defenses import check_together
-from ta_defense.defenses.base import Defense, Training, makes_adversarial_examples
+from ta_defense.defenses.base import Defense, Training, label_losses, makes_adversarial_examples
 from ta_defense.guards.base import Guard, GuardContext, fitted_guards, rewrite_inputs
 from ta_defense.guards.storage import checked_guards
 from ta_defense.inference.predictor import Predictor
+from ta_defense.models.heads import head_of
 from ta_defense.models.interface import check_representable, family_of
 from ta_defense.models.loading import pick_device
-from ta_defense.records.metrics import describe, score_outputs
+from ta_defense.records.metrics import describe
 from ta_defense.speed.bfloat16 import fast_bfloat16
 from ta_defense.support.errors import InputError, TaDefenseError
 from ta_defense.support.patching import replaced
@@ -30,6 +31,7 @@ from ta_defense.training.adversary import Adversary
 from ta_defense.training.batches import batches_by_length
 from ta_defense.training.checkpoints import Checkpoint, CheckpointFile
 from ta_defense.training.combining import attach_guards, combined_arguments, combined_guards
+from ta_defense.training.label_fitting import choose_thresholds, scores_of
 from ta_defense.training.mixed_precision import in_mixed_precision
 from ta_defense.training.optimizer import with_head_rate
 from ta_defense.training.step import defended_loss, training_inputs
@@ -40,7 +42,8 @@ from ta_defense.wrappers.classifier import ClassifierWrapper
 class DefenseTrainer(textattack.Trainer):
     """This `textattack.Trainer` also takes `defenses` and `guards`, and ends on its best epoch.
 
-    The loop is TextAttack's, so `TrainingArgs` and `attack` mean what they mean there.
+    The loop is TextAttack's, so `TrainingArgs` and `attack` mean what they mean there. For a
+    multi-label model, a row's label is a sequence with 0 or 1 for each of the model's labels.
 
     Args:
         defenses: they change the loss by their `loss_order`, and then in the order given.
@@ -84,6 +87,7 @@ class DefenseTrainer(textattack.Trainer):
         model, tokenizer = model_wrapper.model, getattr(model_wrapper, "tokenizer", None)
         if not isinstance(model, PreTrainedModel):
             raise InputError("DefenseTrainer needs a wrapper around a Hugging Face model.")
+        self._is_multi_label = head_of(model) == "multi-label"
         self._check_defenses(defenses)
         if hasattr(model, "score"):  # A decoder finds its last token by this id.
             model.config.pad_token_id = model_wrapper.tokenizer.pad_token_id
@@ -160,6 +164,8 @@ class DefenseTrainer(textattack.Trainer):
         model.load_state_dict(self._best_weights)
         model.to(self.device).eval()
         self._best_weights = {}
+        if self._is_multi_label:  # The thresholds in its config are the last epoch's.
+            choose_thresholds(model, *self._validation_outputs())
 
     def get_optimizer_and_scheduler(self, model: Any, num_training_steps: int) -> tuple[Any, Any]:
         """Return the stock optimizer and schedule, with this trainer's options, or as resumed."""
@@ -219,26 +225,36 @@ class DefenseTrainer(textattack.Trainer):
             )
         self._epoch_losses.append(loss.item())
         self._stop_unless_finite(self._epoch_losses[-1], "The loss")
-        predictions = logits[:, 0] if self.task_type == "regression" else logits.argmax(1)
+        if self._is_multi_label:
+            predictions = (logits > 0).long()
+        else:
+            predictions = logits[:, 0] if self.task_type == "regression" else logits.argmax(1)
         return loss, predictions.detach().cpu(), targets
 
     def evaluate(self) -> float:
-        """Return the validation accuracy, or Pearson's r in regression."""
+        """Return the validation accuracy: macro F1 if multi-label, Pearson's r in regression."""
         if not self.eval_dataset:
             raise InputError("Give an eval_dataset to evaluate on.")
         of_defenses: dict[str, float] = {}
         if self._epoch_losses and self._training:  # This comes first, as it may change the model.
             for defense in self.defenses:
                 of_defenses |= defense.after_epoch(self._training)
+        model, (outputs, truth) = self.model_wrapper.model, self._validation_outputs()
+        if self._is_multi_label and self._epoch_losses:
+            choose_thresholds(model, outputs, truth)
+        scores = scores_of(model, outputs, truth)
+        if self._epoch_losses:
+            self._end_epoch(scores | of_defenses)
+        return _main_score(scores)
+
+    def _validation_outputs(self) -> tuple[np.ndarray, list[Any]]:
+        """Return the guarded model's outputs for the validation rows, and the rows' labels."""
         rows = [self.eval_dataset[index] for index in range(len(self.eval_dataset))]
         wrapper = self.model_wrapper
         predictor = Predictor(wrapper.model, wrapper.tokenizer, guards=self.guards)
         outputs = predictor.logits([model_input(list(texts.values())) for texts, _ in rows])
         self._stop_unless_finite(outputs, "The model's output")
-        scores = score_outputs(outputs, [label for _, label in rows])
-        if self._epoch_losses:
-            self._end_epoch(scores | of_defenses)
-        return _main_score(scores)
+        return outputs, [label for _, label in rows]
 
     def _check_defenses(self, defenses: Sequence[Defense]) -> None:
         if not isinstance(defenses, Sequence) or not all(isinstance(d, Defense) for d in defenses):
@@ -249,7 +265,7 @@ class DefenseTrainer(textattack.Trainer):
             if self.attack and makes_adversarial_examples(defense):
                 name = type(defense).__name__
                 raise InputError(f"{name} brings its own attack. Set attack=None.")
-        check_together(defenses, self.task_type)
+        check_together(defenses, "multi-label" if self._is_multi_label else self.task_type)
 
     def _shown_to_defenses(self) -> Training:
         model, tokenizer = self.model_wrapper.model, self.model_wrapper.tokenizer
@@ -311,6 +327,8 @@ class DefenseTrainer(textattack.Trainer):
         return steps
 
     def _row_losses(self, logits: Tensor, targets: Tensor) -> Tensor:
+        if self._is_multi_label:
+            return label_losses(logits, targets)
         if self.task_type == "regression":
             return self.loss_fct(logits[:, 0], targets.to(logits.dtype))
         return self.loss_fct(logits, targets)
@@ -350,5 +368,6 @@ class DefenseTrainer(textattack.Trainer):
 
 
 def _main_score(scores: dict[str, float]) -> float:
-    """Return the score that chooses the best epoch: a defense's, accuracy, or Pearson's r."""
-    return next(scores[name] for name in ("selection", "accuracy", "pearson") if name in scores)
+    """Return the score that chooses the best epoch: a defense's, or else the task's own."""
+    names = ("selection", "accuracy", "macro_f1", "pearson")
+    return next(scores[name] for name in names if name in scores)

@@ -55,6 +55,11 @@ class Threshold(Decision):
 
 
 @dataclass(frozen=True)
+class OwnThreshold(Threshold):
+    """This threshold is a part of a multi-label model, and no choice of the evaluation's."""
+
+
+@dataclass(frozen=True)
 class Flagging(Decision):
     """The class `flagged` is predicted where its logit leads all the others by more than `margin`.
 

@@ -62,7 +62,16 @@ class ClassifierWrapper(ModelWrapper):
         self.model.to(device)
 
     def __call__(self, text_input_list: Sequence[ModelInput], **_: Any) -> Tensor:
-        return torch.from_numpy(self.predictor.logits(text_input_list))
+        return self._class_logits(torch.from_numpy(self.predictor.logits(text_input_list)))
+
+    def _class_logits(self, logits: Tensor) -> Tensor:
+        """Return the logits for TextAttack, which takes their softmax."""
+        if self.predictor.head == "multi-label":
+            raise InputError(
+                "This wrapper of a multi-label model can be trained, but TextAttack attacks one "
+                "label at a time. Open it with ta_defense.load(MODEL, flagged=LABEL)."
+            )
+        return logits
 
     def get_grad(self, text_input: ModelInput) -> dict[str, Any]:
         """Return token `ids` and the `gradient` (tokens, width) of the loss on the predicted label.
@@ -86,7 +95,7 @@ class ClassifierWrapper(ModelWrapper):
             evaluating(self.model),
             tapped_embeddings(self.model) as embeddings,
         ):
-            logits = self.model(**batch).logits
+            logits = self._class_logits(self.model(**batch).logits)
             yield batch, logits, embeddings[0]
 
     def _tokenize(self, inputs: Sequence[ModelInput]) -> list[list[str]]:

@@ -1,12 +1,14 @@
 """This module turns our examples into a TextAttack `Dataset`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import textattack
 
 from ta_defense.data.examples import Example
-from ta_defense.data.label_matching import relabelled
+from ta_defense.data.label_matching import relabelled, two_classes
+from ta_defense.data.label_views import label_for_textattack, label_index
 from ta_defense.data.seen_rows import SeenRows
 from ta_defense.data.splits import shuffled
 from ta_defense.inference.run_folder import SEEN_ROWS_FILE, read_run
@@ -41,4 +43,9 @@ def run_test_split(folder: Path) -> textattack.datasets.Dataset:
     if not examples:
         raise InputError(f"The run that {folder} started from was trained on all its test rows.")
     examples = relabelled(examples, dataset.labels, run.labels, run.data.label_map)
-    return textattack_dataset(shuffled(examples, seed=0), run.labels)
+    labels: Sequence[str] = run.labels
+    if dataset.task == "multi-label":
+        index = label_index(label_for_textattack(labels), labels, folder.name)
+        examples = [replace(example, label=example.label[index]) for example in examples]
+        labels = two_classes(labels[index])
+    return textattack_dataset(shuffled(examples, seed=0), labels)

@@ -124,22 +124,6 @@ def test_a_vague_name_beside_a_rival_needs_the_flag(content, rival):
     assert loaded(content, label_column=rival).label_column == rival
 
 
-@pytest.mark.parametrize(
-    ("name", "content"),
-    [
-        ("x.csv", "id,comment_text,toxic,severe_toxic,obscene\n1,hi,0,0,0\n2,idiot,1,0,1\n"),
-        ("x.csv", "text,joy,fear\na,1,1\nb,0,1\n"),
-        ("x.jsonl", '{"text": "a", "labels": ["x"]}\n{"text": "b", "labels": ["y", "x"]}\n'),
-        ("x.csv", "text,labels\na,['x']\nb,\"['y', 'x']\"\n"),
-        ("x.csv", "text,labels\na,x\nb,y\nc,x|y\n"),
-        ("x.txt", "__label__x a text\n__label__x __label__y another\n"),
-    ],
-)
-def test_multi_label_data_is_named_as_such(name, content):
-    with pytest.raises(InputError, match=r"multi-label.*--label-column"):
-        loaded(content, name)
-
-
 def test_one_of_several_label_columns_can_be_chosen():
     content = "comment_text,toxic,obscene\nhi,0,0\nidiot,1,0\ndamn,1,1\n"
     assert labels_of(loaded(content, label_column="obscene")) == ["0", "0", "1"]

@@ -89,7 +89,7 @@ def test_a_model_of_several_scores_gives_them_as_they_are():
 
 
 @pytest.mark.parametrize("command", ["eval", "attack", "train"])
-def test_only_predict_takes_a_multi_label_model(cli, easy_file, command):
+def test_a_multi_label_model_is_not_taken_for_one_of_classes(cli, easy_file, command):
     folder = saved(labels=("bad", "good"), problem_type=MULTI_LABEL)
     arguments = {
         "eval": [folder, "--dataset", easy_file, "--attacks", "deepwordbug", "-n", 1],
