@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 
-from ta_defense.data.labels import TRUTH, spelling
+from ta_defense.data.labels import BLANKS, TRUTH, spelling
 from ta_defense.data.multi_label import LabelSet
 from ta_defense.support.errors import InputError
 
-_MEANINGS = {"0": "0", "1": "1", "no": "0", "yes": "1", "x": "1", "-1": "-1", "": ""} | TRUTH
+_MEANINGS = {"0": "0", "1": "1", "no": "0", "yes": "1", "x": "1", "-1": "-1"} | TRUTH
+_MEANINGS |= dict.fromkeys(BLANKS, "")
 
 
 def flagged_sets(columns: Mapping[str, Sequence[str]], where: str) -> list[LabelSet]:

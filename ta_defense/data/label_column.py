@@ -114,8 +114,10 @@ def _flags_among(table: Table, names: list[str]) -> list[str]:
     for name in names:
         # A rare label may be blank in all the first rows, and a last row may hold totals.
         cells = sampled(table, name)[: max(len(table[name]) - 1, 2)]
-        seen = (set(cells) - {""} or set(spellings_of(table[name]))) - {""}
-        if seen and seen <= {"0", "1", "-1", *TRUTH}:
+        filled = [*filter(None, cells)] or [*filter(None, spellings_of(table[name]))]
+        strays = [cell for cell in filled if cell not in ("0", "1", "-1", *TRUTH)]
+        # A stray word is a fault in a column of labels, which must not vanish for it.
+        if 5 * len(strays) < len(filled) and all(number_in(cell) is None for cell in strays):
             flags[name] = tuple(cell == "-1" for cell in cells)
     is_shared = len(set(flags.values())) == 1
     return [name for name, unlabelled in flags.items() if is_shared or not any(unlabelled)]

@@ -13,6 +13,8 @@ from ta_defense.support.limits import MOST_CLASSES
 
 _SHEET_ERRORS = ("#n/a", "#div/0!", "#name?", "#null!", "#num!", "#ref!", "#value!")
 _MISSING = ("na", "n/a", "null")
+BLANKS = ("", "-", *_MISSING, *_SHEET_ERRORS)
+"""Among numbers, these are the spellings of a cell with nothing in it."""
 TRUTH = {"false": "0", "true": "1"}
 _SHORT_NAMES = {"neg": "negative", "pos": "positive"}
 USUAL_CLASSES = {*_SHORT_NAMES, *_SHORT_NAMES.values(), "neutral", "ham", "spam"}

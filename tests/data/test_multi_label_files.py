@@ -87,6 +87,7 @@ def test_a_hugging_face_sequence_brings_its_names(monkeypatch, name):
         ("x.jsonl", lines([["joy"], None, ["joy", "fear"], []]), 3),
         ("x.csv", JIGSAW + "10,unscored,-1,-1\n", 3),
         ("x.csv", JIGSAW + "10,half done,1,\n", 3),
+        ("x.csv", JIGSAW + "10,odd,1,n/a\n" + "11,hi,0,0\n" * 4, 7),
     ],
 )
 def test_a_row_that_nobody_labelled_is_dropped_and_counted(name, content, kept):
@@ -118,6 +119,7 @@ def test_what_may_or_may_not_be_multi_label_needs_the_task(content):
     ("name", "content", "reading", "complaint"),
     [
         ("x.csv", JIGSAW + "10,so so,0.4,0\n", {"label_column": "toxic,obscene"}, "Row 4 .* '0.4'"),
+        ("x.csv", JIGSAW + "10,odd,1,maybe\n" + "11,hi,0,0\n" * 4, {}, "Row 4 .* 'maybe'"),
         ("x.jsonl", lines([[0.9, 0.1]] * 4), {}, "0.1, which is no label"),
         ("x.jsonl", lines(LISTS), {"task": "classification"}, "Leave out --task"),
     ],
