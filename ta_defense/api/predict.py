@@ -79,7 +79,10 @@ def _answers(predictor: Predictor, texts: list[ModelInput]) -> list[dict[str, An
         return [{"scores": dict(zip(names, row, strict=True))} for row in predictor.predict(texts)]
     rows = [dict(zip(names, row, strict=True)) for row in predictor.probabilities(texts).tolist()]
     if predictor.head == "multi-label":
-        return [{"labels": [n for n in row if row[n] > 0.5], "probabilities": row} for row in rows]
+        least = predictor.thresholds
+        return [
+            {"labels": [n for n in row if row[n] >= least[n]], "probabilities": row} for row in rows
+        ]
     labels = [max(row, key=row.__getitem__) for row in rows]
     answers: list[dict[str, Any]] = [{"label": label} for label in labels]
     if guard := certifier_of(predictor.guards):

@@ -182,6 +182,11 @@ def _check_trainable(recipe: Recipe, data: Dataset) -> None:
             f"The recipe {recipe.name} compares two texts, but {data.name} has single texts. "
             "Choose pairs, such as --dataset mrpc, or give --text-column twice."
         )
+    if data.task == "multi-label" and (recipe.pair_model or "certified" in recipe.guards):
+        raise InputError(
+            f"The recipe {recipe.name} cannot train on multi-label data, as {data.name} is. "
+            "Choose normal, or train on one label's column of 0 and 1, with --label-column."
+        )
     if recipe.pair_model and recipe.model in WORD_FAMILIES:
         raise InputError(
             f"The recipe {recipe.name} needs a Hugging Face encoder, not {recipe.model}. "

@@ -23,7 +23,7 @@ from ta_defense.inference.run_folder import SEEN_ROWS_FILE
 from ta_defense.records.schema import SampleInfo
 from ta_defense.schemas.plan import EvalPlan
 from ta_defense.support.digests import digest_of
-from ta_defense.support.errors import InputError
+from ta_defense.support.errors import InputError, Refusal, RequestFailed
 from ta_defense.transforms.applying import Variant
 from ta_defense.victims.base import Victim
 from ta_defense.victims.decisions import ScoreShift, Threshold
@@ -79,7 +79,8 @@ def prepare_challenge(
         if challenge.by_task and not own:
             parts = suited_tasks(parts, names)
         classes = names.classes_of([row for rows in parts.values() for row in rows])
-        victim.rows([model_input(rows[0].changed.texts) for rows in parts.values() if rows])
+        with suppress(Refusal, RequestFailed):  # That will be a row's error.
+            victim.rows([model_input(rows[0].changed.texts) for rows in parts.values() if rows])
     except InputError as error:
         raise InputError(f"{spec.name} on {challenge.name}: {error}") from error
     if not victim.labels:
@@ -125,11 +126,14 @@ def _loaded(
     has_classes = len(labels) <= 2 and not any("." in label for label in labels)
     decision = None if plan.threshold is None else Threshold(plan.threshold)
     label = spec.name_for(plan.named_label, plan.label_map)
+    loading = Loading(
+        (), "fp32", has_classes, decision, label, labels=tuple(data_labels or sorted(labels))
+    )
     by_arity: dict[int, list[ModelInput]] = {}
     for row in rows:
         by_arity.setdefault(len(row.changed.texts), []).append(model_input(row.changed.texts))
     *others, last = (
-        replace(spec, loading=Loading(tuple(probes[:PROBES]), "fp32", has_classes, decision, label))
+        replace(spec, loading=replace(loading, probes=tuple(probes[:PROBES])))
         for probes in by_arity.values()
     )
     for other in others:

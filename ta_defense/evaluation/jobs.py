@@ -22,7 +22,7 @@ from ta_defense.evaluation.samples import Sample
 from ta_defense.records.schema import Calibration, ModelInfo, SampleInfo, StoredIdentity
 from ta_defense.schemas.plan import Measurement
 from ta_defense.speed.seeding import seeded
-from ta_defense.support.errors import InputError, unknown
+from ta_defense.support.errors import InputError, Refusal, RequestFailed, unknown
 from ta_defense.transforms.tasks import TransformTask, task_of
 from ta_defense.victims.base import Victim
 from ta_defense.victims.decisions import ScoreShift, Threshold
@@ -107,6 +107,7 @@ def prepare_job(
         precision=precision,
         has_classes=0 < len(labels) <= 2,
         decision=None if plan.threshold is None else Threshold(plan.threshold),
+        labels=tuple(labels),
         label=spec.name_for(sample.info.only_label, plan.label_map),
     )
     spec = replace(spec, loading=loading)
@@ -191,7 +192,8 @@ def _in_victims_classes(
         return victim.decision.adjusted(victim.rows(texts), victim.traits.outputs)
 
     try:
-        victim.rows([sample.examples[0].input])
+        with suppress(Refusal, RequestFailed):  # That will be this row's error.
+            victim.rows([sample.examples[0].input])
         examples = relabelled(sample.examples, labels, victim.labels, label_map)
         if labels and not label_map:
             with seeded(0):

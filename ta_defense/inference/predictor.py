@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,7 @@ from ta_defense.models.interface import (
     labels_of,
     tokenize,
 )
+from ta_defense.models.label_thresholds import passing, stored_thresholds
 from ta_defense.models.loading import load_classifier, pick_device
 from ta_defense.models.pair_model import PairModel
 from ta_defense.models.sentence_cache import SentenceCache
@@ -88,6 +90,13 @@ class Predictor:
         return head_of(self.model)
 
     @property
+    def thresholds(self) -> dict[str, float]:
+        """A multi-label model gives each label from this probability on. Others have none."""
+        if self.head != "multi-label":
+            return {}
+        return stored_thresholds(self.model.config, self.labels)
+
+    @property
     def guard_context(self) -> GuardContext:
         """This is what the guards are told of the model."""
         multi_label = self.head == "multi-label"
@@ -117,12 +126,12 @@ class Predictor:
     def predict(self, inputs: Sequence[ModelInput]) -> list[Any]:
         """Return the name of each input's class, or its score in regression.
 
-        A multi-label model gives a list of the labels whose probability is above one half, and a
+        A multi-label model gives a list of the labels that reach their `thresholds`, and a
         model of several scores a list of those.
         """
         logits, labels = self.logits(inputs), self.labels
         if self.head == "multi-label":
-            return [[labels[index] for index in np.flatnonzero(row > 0)] for row in logits]
+            return [[*compress(labels, row)] for row in passing(logits, labels, self.thresholds)]
         if self.head == "multi-score":
             return logits.tolist()
         return [labels[i] for i in logits.argmax(1)] if labels else logits[:, 0].tolist()

@@ -2,7 +2,7 @@
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
@@ -49,6 +49,11 @@ class Traits:
     """A query costs less than an attack's check of meaning, which takes a few milliseconds."""
     remote: bool = False
     """A server answers. Its queries may be paid for, and may fail or be refused."""
+    multi_label: bool | None = None
+    """Each score stands alone, so that a text can have several labels, or none.
+
+    If it is not stated, it holds for scores between 0 and 1 that do not add up to 1.
+    """
 
     def __post_init__(self) -> None:
         if self.outputs is not None and self.outputs not in list(Outputs):
@@ -62,6 +67,8 @@ class Victim(ABC):
     """The names of the classes, in the order of the scores. A regression model has none."""
     traits = Traits()
     decision: Decision = HighestScore()
+    thresholds: Mapping[str, float] = {}
+    """The probability from which a multi-label victim gives each label, where it is not 0.5."""
     precision = "as given"
     """The number format in which `search_scores` is computed."""
     model: Any = None
@@ -97,7 +104,7 @@ class Victim(ABC):
         """Return the logits that the audit follows. A randomised victim gives their mean."""
         draws = SEARCH_DRAWS if self.traits.randomised else 1
         rows = np.stack([self.rows(texts) for _ in range(draws)], 1)
-        return as_logits(rows, self.traits.outputs).mean(1)
+        return as_logits(rows, self.traits.outputs, self.traits.multi_label).mean(1)
 
     def input_keys(self, texts: Sequence[ModelInput]) -> Sequence[Hashable]:
         """Return a key for each text, such that texts with the same key get the same scores."""

@@ -57,7 +57,9 @@ class NetworkVictim(Victim):
             transparent=all(map(is_built_in, self.exact.guards)),
             reads_all=reads_all(self.exact.guards),
             cheap=family_of(model) != "transformer",
+            multi_label=self.exact.head == "multi-label",
         )
+        self.thresholds = self.exact.thresholds
         if not self.labels:
             self.decision = ScoreShift()
 

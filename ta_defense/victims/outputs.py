@@ -4,6 +4,7 @@ from enum import StrEnum
 from typing import Any
 
 import numpy as np
+from scipy.special import expit
 
 from ta_defense.support.errors import InputError
 
@@ -42,25 +43,40 @@ def as_rows(scores: Any, count: int) -> np.ndarray:
     return rows
 
 
-def as_logits(rows: np.ndarray, outputs: Outputs | None) -> np.ndarray:
+def as_logits(
+    rows: np.ndarray, outputs: Outputs | None, multi_label: bool | None = False
+) -> np.ndarray:
     """Turn scores of any kind into finite logits.
 
     A probability next to 1 has lost its digits, but the small ones beside it keep theirs.
+    The logits of a `multi_label` model are those whose sigmoids are its probabilities.
     """
+    if multi_label and outputs != Outputs.LOGITS:
+        return as_logits(rows, outputs) - as_logits(1 - rows, outputs)
     if outputs in (Outputs.PROBABILITIES, Outputs.LABELS):
         with np.errstate(divide="ignore"):
             rows = np.log(rows.clip(min=0))
     return np.nan_to_num(rows, nan=np.nan, neginf=_LOG_OF_ZERO)
 
 
-def from_logits(logits: np.ndarray, outputs: Outputs | None) -> np.ndarray:
+def from_logits(
+    logits: np.ndarray, outputs: Outputs | None, multi_label: bool | None = False
+) -> np.ndarray:
     """Turn logits into scores of the kind `outputs`."""
+    if multi_label and outputs != Outputs.LOGITS:
+        return (logits > 0).astype(float) if outputs == Outputs.LABELS else expit(logits)
     if outputs == Outputs.LABELS:
         return np.eye(logits.shape[1])[logits.argmax(1)]
     if outputs == Outputs.PROBABILITIES:
         odds = np.exp(logits - logits.max(1, keepdims=True))
         return odds / odds.sum(1, keepdims=True)
     return logits
+
+
+def adds_up(rows: np.ndarray) -> bool:
+    """Tell whether each row adds up to 1, but for rounding, as the probabilities of classes do."""
+    slack = 0.005 * rows.shape[1] if np.allclose(rows, rows.round(2), rtol=0, atol=1e-7) else 0
+    return np.allclose(rows.sum(1), 1, rtol=0, atol=max(0.01, slack) + 1e-7)
 
 
 def _on_the_cpu(scores: Any) -> Any:

@@ -4,18 +4,21 @@ import gc
 import itertools
 import shutil
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from ta_defense.data.examples import Dataset, ModelInput, ReadOptions
+from ta_defense.data.labels import spelling
 from ta_defense.guards.base import Guard
 from ta_defense.guards.storage import StoredGuard
 from ta_defense.inference.run_folder import Run
+from ta_defense.support.digests import digest_of
 from ta_defense.support.errors import InputError, TaDefenseError
 from ta_defense.victims.base import Victim
 from ta_defense.victims.decisions import Decision
+from ta_defense.victims.one_label import OneLabel
 from ta_defense.victims.outputs import Outputs
 
 if TYPE_CHECKING:
@@ -37,6 +40,8 @@ class Loading:
     """Whether the data has two classes, so that a model's one output may be a sigmoid."""
     decision: Decision | None = None
     """The decision that replaces the victim's own."""
+    label: str | None = None
+    """The one label of a multi-label victim that is attacked."""
     labels: tuple[str, ...] = ()
     """The classes that are expected, for a function that does not list its own."""
     outputs: Outputs | None = None
@@ -107,6 +112,8 @@ class VictimSpec(ABC):
         if next(_LOADS):
             gc.collect()  # An earlier model and its cache refer to each other.
         victim = self.create(device)
+        if victim.traits.multi_label:
+            victim = OneLabel(victim, self.loading.label, self.name)
         if self.identity and not self._is_unchanged(victim, self.identity):
             raise TaDefenseError(
                 f"{self.name} now loads other weights than this evaluation began with. "
@@ -140,6 +147,14 @@ class VictimSpec(ABC):
         """The pairing of labels that a run was trained with."""
         return self.run.data.label_map if self.run and self.run.data else {}
 
+    def name_for(self, label: str | None, label_map: Mapping[str, str] | None) -> str | None:
+        """Return the victim's name for a label of the data, by the user's map or a run's own."""
+        own = set(map(spelling, self.run.labels if self.run else ()))
+        pairs = {spelling(old): new for old, new in (label_map or self.label_map).items()}
+        renamed = pairs.get(spelling(label), label)
+        is_for_another = spelling(label) in own and spelling(renamed) not in own
+        return label if is_for_another else renamed
+
     def own_dataset(self, reading: ReadOptions) -> Dataset:
         if self.run is None:
             raise InputError(f"{self.name} is not a run, so say what to attack it on: --dataset mr")
@@ -150,7 +165,11 @@ class VictimSpec(ABC):
     def _identity_of(self, victim: Victim) -> "Identity":
         from ta_defense.victims.identity import identity_of
 
-        return identity_of(victim, self.files_digest(victim), self.loading.probes)
+        if isinstance(victim, OneLabel):
+            files = digest_of(self.files_digest(victim.whole), victim.label, victim.own_threshold)
+        else:
+            files = self.files_digest(victim)
+        return identity_of(victim, files, self.loading.probes)
 
     def _is_unchanged(self, victim: Victim, expected: "Identity") -> bool:
         found = self._identity_of(victim)

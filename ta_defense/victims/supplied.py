@@ -1,7 +1,7 @@
 """A model that the user supplies, as a `Victim` or a TextAttack wrapper, is checked as it runs."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
@@ -11,14 +11,15 @@ from cachetools import LRUCache
 from transformers import PretrainedConfig, PreTrainedTokenizerFast
 
 from ta_defense.data.examples import ModelInput
-from ta_defense.models.heads import require_one_answer
+from ta_defense.models.heads import head_of, require_one_answer
 from ta_defense.models.interface import labels_of
+from ta_defense.models.label_thresholds import checked_thresholds
 from ta_defense.speed.scheduler import gathered
 from ta_defense.support.budget import charge
 from ta_defense.support.errors import InputError, described, unknown
 from ta_defense.victims.base import Victim
 from ta_defense.victims.decisions import ScoreShift
-from ta_defense.victims.outputs import Outputs, as_logits, as_rows
+from ta_defense.victims.outputs import Outputs, adds_up, as_logits, as_rows
 from ta_defense.victims.probing import (
     asked_twice,
     check_a_batch,
@@ -101,15 +102,17 @@ class SuppliedVictim(Victim):
         width = as_rows(answer, 1).shape[1]
         check_a_batch(self._ask, probes, width)
         first, second = asked_twice(self._ask, probes, width)
-        self._require_one_answer(first)
         known = replace(stated.traits, outputs=stated.traits.outputs or outputs)
-        self.traits = observed_traits(known, first, second)
+        traits = observed_traits(known, first, second)
+        self.traits = replace(traits, multi_label=self._is_multi_label(first, traits.outputs))
         self._shared: SharedCalls | None = None
         if self.traits.batchable is None:
             found = ignores_its_batch(self._ask, probes, first, self.traits.outputs)
             self.traits = replace(self.traits, batchable=found)
             self._shared = SharedCalls(self._in_batches) if found else None
         self.labels = self._labels(width)
+        if self.traits.multi_label:
+            self.thresholds = checked_thresholds(self._stated_thresholds(), self.labels)
         self.decision = self.deciding(stated.decision).decision if self.labels else ScoreShift()
 
     def scores(self, texts: Sequence[ModelInput]) -> np.ndarray:
@@ -130,7 +133,9 @@ class SuppliedVictim(Victim):
         rows = {text: np.frombuffer(known[text][0]) for text in texts if text in known}
         if new := [text for text in texts if text not in rows]:
             rows.update(zip(new, self._remember(new, self.scores(new)), strict=True))
-        return as_logits(np.stack([rows[text] for text in texts]), self.traits.outputs)
+        return as_logits(
+            np.stack([rows[text] for text in texts]), self.traits.outputs, self.traits.multi_label
+        )
 
     def verdict_scores(self, texts: Sequence[ModelInput]) -> np.ndarray:
         """A verdict rests on calls of its own, unless the model says that it needs none."""
@@ -162,16 +167,31 @@ class SuppliedVictim(Victim):
         charge(len(texts))
         answer = self._stated.scores(list(texts))
         if self._stated.traits.outputs == Outputs.LABELS:
-            return _one_hot(answer, list(map(str, self._stated.labels)))
+            return _marks(
+                answer, list(map(str, self._stated.labels)), self._stated.traits.multi_label
+            )
         return answer
 
-    def _require_one_answer(self, rows: np.ndarray) -> None:
-        config = getattr(self.model, "config", None)
+    def _is_multi_label(self, rows: np.ndarray, outputs: Outputs | None) -> bool:
+        """Go by what the victim states, else by its model's config, else by its answers `rows`."""
+        found, config = self._stated.traits.multi_label, getattr(self.model, "config", None)
         # Two numbers that add up to 1 may be what a wrapper made of a single output.
-        adds_up = np.allclose(rows.sum(1), 1, rtol=0, atol=0.01)
-        width = rows.shape[1]
-        if isinstance(config, PretrainedConfig) and config.num_labels == width and not adds_up:
-            require_one_answer(self.model, "Its model")
+        if found is None and rows.shape[1] > 1 and not adds_up(rows):
+            found = outputs == Outputs.PROBABILITIES and rows.max() <= 1
+            if isinstance(config, PretrainedConfig) and config.num_labels == rows.shape[1]:
+                require_one_answer(self.model, "Its model")
+                found = found or head_of(self.model) == "multi-label"
+        are_logits = self._stated.traits.outputs == Outputs.LOGITS or rows.min() < 0
+        if found and (rows.shape[1] < 2 or (rows.max() > 1 and not are_logits)):
+            raise InputError(
+                "A multi-label model must give, for each of two or more labels, a probability "
+                'between 0 and 1. If its scores are logits, state Traits(outputs="logits").'
+            )
+        return bool(found)
+
+    def _stated_thresholds(self) -> Mapping[str, float]:
+        in_config = getattr(getattr(self.model, "config", None), "label_thresholds", None)
+        return self._stated.thresholds or in_config or {}
 
     def _labels(self, width: int) -> tuple[str, ...]:
         if stated := tuple(map(str, self._stated.labels)):
@@ -186,10 +206,15 @@ class SuppliedVictim(Victim):
         return tuple(map(str, range(width))) if width > 1 else ()
 
 
-def _one_hot(answers: Sequence[Any], labels: list[str]) -> np.ndarray:
+def _marks(answers: Sequence[Any], labels: list[str], multi_label: bool | None) -> np.ndarray:
+    """Give 1 to each answer's label, or to each in the list that a multi-label model gives."""
     if not labels:
         raise InputError("A model that gives labels must list them all in its `labels`.")
-    for answer in answers:
-        if str(answer) not in labels:
-            raise unknown("label from the model", str(answer), labels)
-    return np.eye(len(labels))[[labels.index(str(answer)) for answer in answers]]
+    marks = np.zeros((len(answers), len(labels)))
+    for row, answer in zip(marks, answers, strict=True):
+        is_several = multi_label and not isinstance(answer, str | int)
+        for name in map(str, answer if is_several else [answer]):
+            if name not in labels:
+                raise unknown("label from the model", name, labels)
+            row[labels.index(name)] = 1
+    return marks

@@ -1,6 +1,7 @@
 """Multi-label training, against scikit-learn's metrics and a sigmoid that is written out."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -117,8 +118,9 @@ def test_gradients_are_those_of_the_one_label(trained):
 
 def test_textattack_attacks_the_label_that_the_environment_names(trained, monkeypatch):
     folder = trained["cnn"]
-    with pytest.raises(InputError, match=r"TA_DEFENSE_FLAGGED.*music, praise, story"):
+    with pytest.raises(ValueError) as failure:  # TextAttack shows our error above its own.
         textattack("eval", folder)
+    assert re.search("TA_DEFENSE_FLAGGED.*music, praise, story", str(failure.value.__context__))
     monkeypatch.setenv("TA_DEFENSE_FLAGGED", "praise")
     _, truth, chances = rows_of(folder, "test")
     right = ((chances >= thresholds(folder)) == truth)[:, 1]
@@ -140,7 +142,7 @@ def test_a_trained_head_is_kept_and_its_labels_matched_by_name(trained, data):
 
 
 def test_defenses_that_use_the_tasks_loss_train(data):
-    settings = SMALL | {"epochs": 1}
+    settings = SMALL | {"epochs": 1, "batch_size": 16, "freelb.steps": 2}
     folder = ta_defense.train("freelb+flooding", model="cnn", dataset=data, settings=settings)
     assert read_run(folder).test["macro_f1"] > 0.7
 

@@ -117,7 +117,7 @@ def test_two_labels_on_the_same_rows_share_no_result_and_no_board(cli):
     )
     assert (rude["clean_accuracy"], spam["clean_accuracy"]) == (0, 1)
     ranked = json.loads(cli("leaderboard", "--format", "json").stdout)
-    assert json.dumps(ranked).count('"rank": 1') == 2
+    assert [row["board"] for row in ranked] == [1, 2]
 
 
 def test_the_examples_that_broke_a_label_are_a_challenge_for_it(data, cli):
