@@ -76,7 +76,7 @@ def _draw_sample(whole: Dataset, specs: Sequence[VictimSpec], plan: Measurement)
         title += f", less {len(candidates) - len(rows):,} rows seen in training"
     info = SampleInfo(
         dataset=dataset.name,
-        task=dataset.task,
+        task="classification" if dataset.labels else "regression",
         split=title,
         fingerprint=dataset.fingerprint(rows),
         subset=dataset.subsets.get(name),
