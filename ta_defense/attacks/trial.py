@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 import requests
+from huggingface_hub import get_session
 from huggingface_hub.constants import ENDPOINT
 from huggingface_hub.errors import OfflineModeIsEnabled
 from textattack import Attack
@@ -83,7 +84,7 @@ def _downloads_refused() -> Iterator[list[str]]:
         return path if Path(path).exists() else refuse(utils.s3_url(name))
 
     def send(_: Any, request: Any, **__: Any) -> NoReturn:
-        refuse(request.url)
+        refuse(str(request.url))
 
     def open_url(_: Any, request: Any, *__: Any, **___: Any) -> NoReturn:
         refuse(getattr(request, "full_url", request))
@@ -91,6 +92,8 @@ def _downloads_refused() -> Iterator[list[str]]:
     with (
         replaced(utils, "download_from_s3", from_cache),
         replaced(requests.Session, "send", send),
+        # From its version 1, huggingface_hub has another kind of client.
+        replaced(type(get_session()), "send", send),
         replaced(urllib.request.OpenerDirector, "open", open_url),
     ):
         yield wanted

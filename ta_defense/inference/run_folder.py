@@ -20,6 +20,7 @@ from ta_defense.support.formats import read_stored
 
 FORMAT_VERSION: Final = 2
 RUNS = Path("runs")
+CERTIFICATE_FILE = "certificate.json"
 RECIPE_FILE = "recipe.yaml"
 RUN_FILE = "run.json"
 SEEN_ROWS_FILE = "seen_rows.digests"

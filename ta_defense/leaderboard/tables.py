@@ -59,7 +59,7 @@ def _lines(layout: Layout) -> Iterator[str]:
         yield ""
 
 
-def _markdown(text: str) -> str:
+def markdown_text(text: str) -> str:
     return re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", printable(text))
 
 
@@ -68,7 +68,7 @@ def as_markdown(layouts: Iterable[Layout]) -> str:
     for layout in layouts:
         rule = [":---" if i in layout.text_columns else "---:" for i in range(len(layout.header))]
         rows = [layout.header, *(row.cells for block in layout.blocks for row in block)]
-        escaped = {cell: _markdown(cell.strip()) for cell in {c for row in rows for c in row}}
+        escaped = {cell: markdown_text(cell.strip()) for cell in {c for row in rows for c in row}}
         cells = [[escaped[cell] for cell in row] for row in rows]
         if layout.commands:
             rule.append(":---")
@@ -76,8 +76,8 @@ def as_markdown(layouts: Iterable[Layout]) -> str:
                 row.append(last)
         lines = [f"| {' | '.join(row)} |" for row in (cells[0], rule, *cells[1:])]
         # A note may begin with a name, which must not open a heading or a list.
-        notes = [re.sub(r"^\s*(\d*)([#+=.)-])", r"\1\\\2", _markdown(n)) for n in layout.notes]
-        parts += [f"### {_markdown(layout.title)}", "\n".join(lines), *notes]
+        notes = [re.sub(r"^\s*(\d*)([#+=.)-])", r"\1\\\2", markdown_text(n)) for n in layout.notes]
+        parts += [f"### {markdown_text(layout.title)}", "\n".join(lines), *notes]
     return "\n\n".join(parts) + "\n"
 
 
@@ -86,7 +86,7 @@ def _command_column(layout: Layout) -> Iterator[str]:
     for block, command in zip(layout.blocks, layout.commands, strict=True):
         # Code has no escapes, so a command that could end the code or the cell is plain text.
         is_code = command and not re.search(r"[`|\\]", command)
-        yield f"`{printable(command or '')}`" if is_code else _markdown(command or "")
+        yield f"`{printable(command or '')}`" if is_code else markdown_text(command or "")
         yield from [""] * (len(block) - 1)
 
 

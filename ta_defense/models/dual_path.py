@@ -28,7 +28,7 @@ class DotAttention(_Attention):
     """
 
     def scores(self, anchors: Tensor, tokens: Tensor) -> Tensor:
-        return anchors @ tokens.mT / tokens.shape[-1] ** 0.5
+        return anchors @ tokens.transpose(-1, -2) / tokens.shape[-1] ** 0.5
 
 
 class SubtractAttention(_Attention):

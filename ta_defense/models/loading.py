@@ -28,9 +28,7 @@ from ta_defense.models.transformers5 import (
 from ta_defense.models.word_models import WORD_MODELS
 from ta_defense.support.errors import InputError, first_line
 
-_OUR_CLASSES = {
-    model.config_class.model_type: model for model in (*WORD_MODELS.values(), PairModel)
-}
+OUR_CLASSES = {model.config_class.model_type: model for model in (*WORD_MODELS.values(), PairModel)}
 
 
 def pick_device(name: str | torch.device | None) -> torch.device:
@@ -69,12 +67,16 @@ def opening(folder: Path) -> Iterator[None]:
         transformers.logging.set_verbosity(verbosity)
 
 
-def load_tokenizer(folder: Path, model: PreTrainedModel) -> PreTrainedTokenizerBase:
+def saved_tokenizer(folder: Path) -> PreTrainedTokenizerBase:
     with opening(folder):
         tokenizer = tokenizer_of_version_5(folder)
         if tokenizer is None:
             tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
-    return fitted_tokenizer(model, tokenizer)
+    return tokenizer
+
+
+def load_tokenizer(folder: Path, model: PreTrainedModel) -> PreTrainedTokenizerBase:
+    return fitted_tokenizer(model, saved_tokenizer(folder))
 
 
 def load_model(folder: Path, **head: Any) -> tuple[PreTrainedModel, bool]:
@@ -85,9 +87,9 @@ def load_model(folder: Path, **head: Any) -> tuple[PreTrainedModel, bool]:
     with opening(folder):
         saved = json.loads((folder / "config.json").read_text(encoding="utf-8"))
         kind = saved.get("model_type")
-        loader: Any = _OUR_CLASSES.get(kind, AutoModelForSequenceClassification)
+        loader: Any = OUR_CLASSES.get(kind, AutoModelForSequenceClassification)
         options = head | without_gpu_shortcuts(kind)
-        if kind and kind not in _OUR_CLASSES and saved_by_version_5(saved):
+        if kind and kind not in OUR_CLASSES and saved_by_version_5(saved):
             options = {"config": AutoConfig.for_model(**config_for_version_4(saved) | options)}
         model, report = loader.from_pretrained(
             folder,
@@ -98,6 +100,15 @@ def load_model(folder: Path, **head: Any) -> tuple[PreTrainedModel, bool]:
             **options,
         )
     return model, not report["missing_keys"] and not report["mismatched_keys"]
+
+
+def empty_classifier(saved: dict[str, Any]) -> PreTrainedModel:
+    """Build the model that the content of a `config.json` describes, for its weights to fill."""
+    kind = saved["model_type"]
+    if kind in OUR_CLASSES:
+        return OUR_CLASSES[kind](OUR_CLASSES[kind].config_class(**saved))
+    config = AutoConfig.for_model(**saved | without_gpu_shortcuts(kind))
+    return AutoModelForSequenceClassification.from_config(config)
 
 
 def load_classifier(folder: Path, name: str) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:

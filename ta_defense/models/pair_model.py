@@ -103,11 +103,11 @@ class PairModel(PreTrainedModel):
         is_separator = is_separator & real
         if (is_separator.sum(1) <= self.config.separators).any():
             raise InputError("This model compares two texts, but was given one. Give it pairs.")
-        separators_before = is_separator.cumsum(1) - is_separator.long()
+        separators_before = is_separator.long().cumsum(1) - is_separator.long()
         in_first = real & (separators_before == 0)
         in_second = real & (separators_before >= self.config.separators)
         # Each side keeps [CLS] and its closing separator, so an empty text still has tokens.
-        sides = torch.cat([in_first, in_second | (real & (real.cumsum(1) == 1))])
+        sides = torch.cat([in_first, in_second | (real & (real.long().cumsum(1) == 1))])
 
         if self.settings.mode == "interaction":
             joint = _select(vectors, real)
@@ -135,7 +135,7 @@ class PairModel(PreTrainedModel):
 def _select(values: Tensor, kept: Tensor) -> Sentence:
     """Move the kept tokens of (batch, length, width) to the left, and pad them with zeros."""
     lengths = kept.sum(1, keepdim=True)
-    mask = torch.arange(int(lengths.max()), device=kept.device) < lengths
+    mask = torch.arange(lengths.max(), device=kept.device) < lengths
     selected = values.new_zeros(*mask.shape, values.shape[-1])
     selected[mask] = values[kept]
     return Sentence(selected, mask)

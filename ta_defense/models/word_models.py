@@ -29,10 +29,12 @@ class WordModelConfig(PretrainedConfig):
 
 class LSTMConfig(WordModelConfig):
     model_type = "ta-defense-lstm"
+    __init__ = WordModelConfig.__init__  # Transformers 5 replaces one that is only inherited.
 
 
 class CNNConfig(WordModelConfig):
     model_type = "ta-defense-cnn"
+    __init__ = WordModelConfig.__init__
 
 
 class WordModel(PreTrainedModel):

@@ -2,6 +2,7 @@
 
 import errno
 from fnmatch import fnmatch
+from http.client import responses
 from json import JSONDecodeError
 from pathlib import Path
 
@@ -42,7 +43,7 @@ def model_folder(name: str | Path) -> Path:
         folder = _download(repo, revision)
     except InputError:
         raise
-    except (OSError, ValueError, RuntimeError) as error:  # hf_xet raises RuntimeError.
+    except Exception as error:  # Each version of the library raises its own HTTP client's errors.
         raise _explained(error, repo, revision) from error
     if faulty := faulty_files(folder):
         raise InputError(
@@ -160,5 +161,5 @@ def _reason(error: Exception) -> str:
     # The class cannot be relied on: after its retries, the library raises `requests`' own error.
     response = getattr(error, "response", None)
     if response is not None:
-        return f"HTTP {response.status_code} {response.reason}"
+        return f"HTTP {response.status_code} {responses.get(response.status_code, '')}".strip()
     return type(error).__name__

@@ -87,7 +87,7 @@ def can_pack(encoder: nn.Module) -> bool:
     config: Any = encoder.config
     known = ("BertModel", "DistilBertModel", "RobertaModel", "XLMRobertaModel")
     plain = getattr(config, "position_embedding_type", "absolute") == "absolute"
-    changed = config.is_decoder or config.pruned_heads
+    changed = any(getattr(config, name, None) for name in ("is_decoder", "pruned_heads"))
     return type(encoder).__name__ in known and plain and not changed
 
 

@@ -17,6 +17,7 @@ from ta_defense.certificates.vocabulary import features_of, vocabulary_of
 from ta_defense.data.examples import Example
 from ta_defense.guards.certified import Certificate, Certified, certifier_of
 from ta_defense.inference.predictor import Predictor
+from ta_defense.inference.run_folder import CERTIFICATE_FILE
 from ta_defense.resources import word_vectors
 from ta_defense.support.progress import say
 from ta_defense.threats.named import NamedThreat
@@ -24,7 +25,6 @@ from ta_defense.training.combining import attach_guards
 from ta_defense.training.lineage import Lineage
 from ta_defense.training.plan import Plan, Rows
 
-REPORT_FILE = "certificate.json"
 CURVE_FILE = "certificate.png"
 
 
@@ -79,7 +79,7 @@ def report_test(
         for name in predictor.labels
         if (own := [row for row in rows if row[1] == name])
     }
-    report = json.loads((folder / REPORT_FILE).read_bytes())
+    report = json.loads((folder / CERTIFICATE_FILE).read_bytes())
     _write(report | {"test": figures}, folder)
     weakest = min(figures["classes"], key=lambda n: figures["classes"][n]["certified_accuracy"])
     say(
@@ -132,4 +132,4 @@ def _report(guard: Certified, points: Sequence[Point], chosen: Point, folder: Pa
 
 
 def _write(report: dict[str, Any], folder: Path) -> None:
-    (folder / REPORT_FILE).write_text(json.dumps(report, indent=1), encoding="utf-8")
+    (folder / CERTIFICATE_FILE).write_text(json.dumps(report, indent=1), encoding="utf-8")
