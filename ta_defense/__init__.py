@@ -45,6 +45,7 @@ _HOMES = {
     "build_transformation": "transforms.native",
     "evaluate": "api.evaluate",
     "examples": "api.examples",
+    "export": "api.export",
     "guard": "api.guard",
     "inspect": "api.inspect",
     "load": "wrappers.loading",

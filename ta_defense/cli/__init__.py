@@ -9,6 +9,7 @@ import click
 from ta_defense.cli import (
     analysis,
     evaluation,
+    exporting,
     inspection,
     preparation,
     scanning,
@@ -61,6 +62,7 @@ for _command in (
     single_inputs.attack,
     single_inputs.predict,
     analysis.analyze,
+    exporting.export,
 ):
     add_completion(_command)
     main.add_command(_command)

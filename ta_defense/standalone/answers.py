@@ -1,0 +1,47 @@
+"""`predict` and an exported model give their answers in one form."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+from scipy.special import expit, softmax
+
+from ta_defense.data.examples import ModelInput
+from ta_defense.guards.base import Guard
+from ta_defense.guards.certified import certifier_of, single_texts
+from ta_defense.guards.inputs import readable
+from ta_defense.models.label_thresholds import passing
+
+
+def answers_to(
+    inputs: Sequence[ModelInput],
+    logits: np.ndarray,
+    head: str,
+    names: Sequence[str],
+    guards: Sequence[Guard],
+    thresholds: Mapping[str, float],
+) -> list[dict[str, Any]]:
+    """Turn a guarded model's logits into labels and probabilities, or into scores."""
+
+    def by_name(rows: np.ndarray) -> list[dict[str, float]]:
+        return [dict(zip(names, row, strict=True)) for row in rows.tolist()]
+
+    if head == "score":
+        return [{"score": score} for score in logits[:, 0].tolist()]
+    if head == "score or sigmoid":
+        return [{"score": z, "probability": float(expit(z))} for z in logits[:, 0].tolist()]
+    if head == "multi-score":
+        return [{"scores": row} for row in by_name(logits)]
+    answers: list[dict[str, Any]]
+    if head == "multi-label":
+        probabilities, given = expit(logits), passing(logits, names, thresholds)
+        answers = [{"labels": [names[index] for index in np.flatnonzero(row)]} for row in given]
+    else:
+        probabilities, classes = softmax(logits, axis=1), logits.argmax(1).tolist()
+        answers = [{"label": names[index]} for index in classes]
+        if guard := certifier_of(guards):
+            texts = single_texts(readable(inputs))
+            answers = list(map(asdict, guard.certificates(texts, classes, names)))
+    rows = zip(answers, by_name(probabilities), strict=True)
+    return [answer | {"probabilities": row} for answer, row in rows]
