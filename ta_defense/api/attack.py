@@ -15,7 +15,7 @@ from ta_defense.transforms.catalog import ALL_TRANSFORMS
 from ta_defense.victims.decisions import ScoreShift
 from ta_defense.victims.kinds import find_victims
 from ta_defense.victims.one_label import OneLabel
-from ta_defense.victims.spec import Loading
+from ta_defense.victims.spec import Loading, stock_probes
 
 
 def attack(
@@ -61,7 +61,8 @@ def attack(
 
     label = None if flagged is None else str(flagged)
     where = pick_device(device)
-    victim = replace(spec, loading=Loading(probes=(text,), label=label)).load(where)
+    probes = (text, *stock_probes(len(sides_of(text))))
+    victim = replace(spec, loading=Loading(probes, label=label)).load(where)
     if label is not None and not isinstance(victim, OneLabel):
         raise InputError(f"{spec.name} is no multi-label model. Leave out --flagged.")
     if not victim.labels:

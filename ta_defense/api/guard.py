@@ -7,17 +7,16 @@ from typing import Any, Unpack
 from ta_defense.data.examples import Dataset, ReadOptions
 from ta_defense.data.loading import load_dataset
 from ta_defense.guards.base import Guard
-from ta_defense.guards.choosing import chosen_guards
-from ta_defense.guards.readings import ReadingGuard
-from ta_defense.inference.locating import locate_model
-from ta_defense.inference.run_folder import Run, is_run, read_run
+from ta_defense.guards.choosing import chosen_guards, takes_flagged
+from ta_defense.inference.run_folder import Run
 from ta_defense.support.errors import InputError
 from ta_defense.support.progress import say
 from ta_defense.training.run_output import RunOutput
+from ta_defense.victims.kinds import find_victims
 
 
 def guard(
-    model: str | Path,
+    model: object,
     guards: str | Sequence[str | Guard],
     *,
     out: str | Path,
@@ -28,51 +27,48 @@ def guard(
     label_map: Mapping[str, str] | None = None,
     **reading: Unpack[ReadOptions],
 ) -> Path:
-    """Write a copy of a model with guards around it, and return the new run folder.
+    """Write a model with guards around it as a new run, and return that folder.
 
     Args:
-        model: a run folder, or a Hugging Face classifier. A run keeps the guards that it has.
+        model: a folder or file that `evaluate` takes, or a fitted scikit-learn pipeline.
+            A run keeps the guards that it has.
         guards: names such as `"unicode,spelling"`, or a list of names and `Guard` objects.
         dataset: the texts whose words `spelling` learns. By default a run's own.
-        flagged: the model's class that an attacker would disguise, for `unicode` and `windows`.
+        flagged: the class that an attacker would disguise, for `unicode` and `windows`.
         settings: changes to the named guards, such as `{"windows.size": 128}`.
         label_map: for a model that is no run, its label for each of the dataset's.
     """
     chosen = chosen_guards(guards, settings or {})
-    if flagged is not None:
-        chosen = _flagging(chosen, str(flagged))
-    source = locate_model(model)
-    if Path(out).resolve() == source.resolve():
-        raise InputError(f"--out is the folder of {model}, which is kept as it is. Name a new one.")
+    if flagged is not None and not any(map(takes_flagged, chosen)):
+        say("Note: --flagged changes nothing here, since only unicode and windows use it.")
+    (spec,) = find_victims([model])
+    name = str(model) if isinstance(model, str | Path) else spec.name
+    if spec.path and Path(out).resolve() == (
+        spec.path.parent if spec.path.is_file() else spec.path
+    ):
+        raise InputError(f"--out is the folder of {name}, which is kept as it is. Name a new one.")
     output = RunOutput(Path(out), overwrite)
-    run = read_run(source) if is_run(source) else None
     if dataset is None and (label_map or any(reading.values())):
         raise InputError("The options for reading a dataset need one. Add --dataset.")
-    data = _own_data(run, chosen) if dataset is None else load_dataset(dataset, **reading)
+    data = _own_data(spec.run, chosen) if dataset is None else load_dataset(dataset, **reading)
 
     # PyTorch takes seconds to import, and bad input should not wait for that.
     from ta_defense.training.guarding import Guarding, write_guarded_run
 
     plan = Guarding(
-        name=str(model),
-        source=source,
-        run=run,
+        name=name,
+        spec=spec,
         guards=chosen,
+        flagged=None if flagged is None else str(flagged),
         data=data,
         reading=dict(reading),
         label_map=dict(label_map or {}),
+        out=Path(out),
     )
     with output.staged() as stage:
         write_guarded_run(plan, stage)
     say(f"Saved the run in {out}")
     return Path(out)
-
-
-def _flagging(guards: Sequence[Guard], label: str) -> tuple[Guard, ...]:
-    if not any(isinstance(each, ReadingGuard) for each in guards):
-        say("Note: --flagged changes nothing here, since only unicode and windows use it.")
-    told = {"flagged": label}
-    return tuple(g.model_copy(update=told) if isinstance(g, ReadingGuard) else g for g in guards)
 
 
 def _own_data(run: Run | None, guards: Sequence[Guard]) -> Dataset | None:

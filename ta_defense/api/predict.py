@@ -3,23 +3,28 @@
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, cast
 
 from scipy.special import expit
 
+from ta_defense.api.opening import unless_a_network
 from ta_defense.data.decoding import decode
-from ta_defense.data.examples import ModelInput, ReadOptions
+from ta_defense.data.examples import ModelInput, ReadOptions, sides_of
 from ta_defense.data.unlabelled import inputs_from_lines, read_inputs
 from ta_defense.guards.certified import certifier_of, single_texts
+from ta_defense.guards.inputs import readable
 from ta_defense.guards.windows import Windows
 from ta_defense.inference.predictor import Predictor, texts_per_input
 from ta_defense.models.interface import count_truncated, labels_of, token_limit
-from ta_defense.support.errors import InputError
+from ta_defense.models.loading import pick_device
+from ta_defense.support.errors import InputError, TaDefenseError, described
 from ta_defense.support.progress import say
+from ta_defense.victims.predictor import VictimPredictor
+from ta_defense.victims.spec import VictimSpec
 
 
 def predict(
-    model: str | Path,
+    model: object,
     inputs: str | Path | BinaryIO | Sequence[ModelInput],
     *,
     device: str | None = None,
@@ -31,25 +36,51 @@ def predict(
 
     A multi-label model gives `labels` in place of `label`, and one of several scores `scores`. One
     output that the config does not explain gives its `score` and, by a sigmoid, its `probability`.
+    A model that answers with labels alone gives no `probabilities`.
     A certified run adds `certified` and `margin`, as `Predictor.certify` gives them.
 
     `inputs` is a list of texts or pairs, the path of a table or `.txt` file, or a stream of lines.
     """
-    predictor = Predictor(model, device=device)
-    expected = texts_per_input(predictor.model)
-    if isinstance(inputs, str | Path):
-        reading = ReadOptions(text_columns=text_columns, encoding=encoding, no_header=no_header)
-        texts = _singles_or_pairs(lambda pairs: read_inputs(Path(inputs), pairs, reading), expected)
-    elif hasattr(inputs, "read"):
-        lines = decode(inputs.read(), "the input", encoding)
-        texts = _singles_or_pairs(lambda pairs: inputs_from_lines(lines, pairs), expected)
+    reading = ReadOptions(text_columns=text_columns, encoding=encoding, no_header=no_header)
+    if spec := unless_a_network(model):
+        texts = _inputs(inputs, reading, spec.texts_per_input)
+        answers = _victims_answers(spec, readable(texts), device)
     else:
-        texts = list(inputs)
+        predictor = Predictor(cast(str, model), device=device)
+        texts = _inputs(inputs, reading, texts_per_input(predictor.model))
+        _note_cut_texts(predictor, texts)
+        answers = _answers(predictor, texts)
+    return [answer | {"text": text} for answer, text in zip(answers, texts, strict=True)]
+
+
+def _inputs(inputs: Any, reading: ReadOptions, texts_in_each: int | None) -> list[ModelInput]:
+    if isinstance(inputs, str | Path):
+        return _singles_or_pairs(
+            lambda pairs: read_inputs(Path(inputs), pairs, reading), texts_in_each
+        )
+    if hasattr(inputs, "read"):
+        lines = decode(inputs.read(), "the input", reading["encoding"])
+        return _singles_or_pairs(lambda pairs: inputs_from_lines(lines, pairs), texts_in_each)
+    return list(inputs)
+
+
+def _note_cut_texts(predictor: Predictor, texts: list[ModelInput]) -> None:
     is_cut = not any(isinstance(guard, Windows) for guard in predictor.guards)
     if is_cut and (truncated := count_truncated(predictor.tokenizer, predictor.rewritten(texts))):
         say(f"{truncated:,} inputs are cut to {token_limit(predictor.tokenizer)} tokens.")
-    answers = _answers(predictor, texts)
-    return [answer | {"text": text} for answer, text in zip(answers, texts, strict=True)]
+
+
+def _victims_answers(
+    spec: VictimSpec, texts: list[ModelInput], device: str | None
+) -> list[dict[str, Any]]:
+    sides = len(sides_of(texts[0])) if texts else None
+    predictor = VictimPredictor(spec, pick_device(device), texts_per_input=sides)
+    try:
+        return predictor.answers(texts)
+    except TaDefenseError:
+        raise
+    except Exception as error:
+        raise TaDefenseError(f"{spec.name} failed on these texts ({described(error)}).") from error
 
 
 def _singles_or_pairs(

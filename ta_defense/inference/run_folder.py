@@ -49,6 +49,25 @@ class InheritedNote(BaseModel):
     note: str
 
 
+class Wrapped(BaseModel):
+    """This is the model that a run's guards stand around, where that is no PyTorch network."""
+
+    file: str
+    """The way from the run to the model: the name of a copy, or a path to the user's own file."""
+    was_at: str | None = None
+    """The absolute path of a model that was not copied."""
+    member: str | None = None
+    """The model's name in a Python file, if the user gave one."""
+    texts_per_input: int
+    outputs: Literal["logits", "probabilities", "labels"]
+    multi_label: bool | None = None
+
+    @property
+    def is_inert(self) -> bool:
+        """Whether opening the model runs none of its code, and asks no server."""
+        return self.file.endswith((".onnx", ".skops")) and not self.was_at and not self.member
+
+
 class Run(BaseModel):
     """This is the content of `run.json`."""
 
@@ -61,6 +80,7 @@ class Run(BaseModel):
     seed: int
     labels: list[str]
     opens_with: Literal["transformers", "ta_defense.Predictor"]
+    wraps: Wrapped | None = None
     data: TrainingData | None
     """It is None if `guard` made the run from a model that is no run, with no dataset."""
     notes: list[str]
@@ -80,7 +100,7 @@ class Run(BaseModel):
     test: dict[str, float]
     """The chosen epoch's scores on all the test rows."""
     seconds: float
-    versions: dict[str, str]
+    versions: dict[str, str] = {}
     files: dict[str, str] = {}
     """The digest of each other file that training wrote. Format 1 did not list them."""
     upgraded_from: int | None = Field(default=None, exclude=True)

@@ -33,6 +33,11 @@ def require_one_answer(model: Any, name: str = "This") -> None:
         )
 
 
+def sigmoid_classes(output: str) -> tuple[str, ...]:
+    """Name the two classes that a single output of this name stands for."""
+    return ("0", "1") if re.fullmatch(r"(LABEL_)?\d+", output) else (f"not {output}", output)
+
+
 def split_sigmoid(model: PreTrainedModel) -> None:
     """Turn a head of one output z into two classes, in place.
 
@@ -52,8 +57,7 @@ def split_sigmoid(model: PreTrainedModel) -> None:
     for name, weights in list(last.named_parameters()):
         setattr(last, name, nn.Parameter(torch.cat([-weights, weights]).detach() / 2))
     last.out_features = 2
-    own = str(model.config.id2label[0])
-    names = ["0", "1"] if re.fullmatch(r"(LABEL_)?\d+", own) else [f"not {own}", own]
+    names = sigmoid_classes(str(model.config.id2label[0]))
     model.config.id2label = dict(enumerate(names))
     model.config.label2id = {name: index for index, name in enumerate(names)}
     model.config.problem_type = "single_label_classification"

@@ -61,6 +61,8 @@ class RunOutput:
     def _check(self) -> Run | None:
         """Refuse a folder that must not be filled, and return the run that is to be replaced."""
         folder = self._folder
+        if file := next(filter(Path.is_file, folder.parents), None):
+            raise InputError(f"{file} is a file, so it cannot hold {folder}. Choose another --out.")
         if not folder.exists() or (folder.is_dir() and _is_empty(folder)):
             return None
         run = None

@@ -10,20 +10,14 @@ from ta_defense.data.seen_rows import SeenRows
 from ta_defense.guards.storage import recipe_settings, stored_guards
 from ta_defense.inference.run_folder import (
     FORMAT_VERSION,
-    RECIPE_FILE,
-    RUN_FILE,
-    SEEN_ROWS_FILE,
     Run,
-    TrainingData,
 )
 from ta_defense.models.interface import labels_of
 from ta_defense.models.pair_model import PairModel
 from ta_defense.models.word_models import WordModel
-from ta_defense.support.digests import file_digest
-from ta_defense.support.environment import versions
 from ta_defense.training.lineage import Lineage
 from ta_defense.training.plan import Plan, Rows
-from ta_defense.training.run_files import textattack_files
+from ta_defense.training.run_files import training_data, write_companions, write_run
 
 if TYPE_CHECKING:
     from ta_defense.training.trainer import DefenseTrainer
@@ -39,9 +33,7 @@ def save_model(folder: Path, plan: Plan, trainer: "DefenseTrainer", seen: SeenRo
     }
     guards = {guard.name: recipe_settings(guard) for guard in plan.guards}
     recipe = plan.recipe.model_copy(update={"defenses": defenses, "guards": guards})
-    for name, text in (textattack_files() | {RECIPE_FILE: recipe.to_yaml()}).items():
-        (folder / name).write_text(text, encoding="utf-8")
-    seen.write(folder / SEEN_ROWS_FILE)
+    write_companions(folder, recipe.to_yaml(), seen)
 
 
 def write_run_file(
@@ -74,15 +66,8 @@ def write_run_file(
         seed=recipe.seed,
         labels=list(labels_of(model)),
         opens_with="transformers" if _is_ordinary(model) else "ta_defense.Predictor",
-        data=TrainingData(
-            name=data.name,
-            source=data.source,
-            reading={key: value for key, value in plan.reading.items() if value},
-            label_map=plan.label_map,
-            fingerprint=data.fingerprint(),
-            partition=plan.partition,
-            rows=len(rows.train),
-            truncated=truncated,
+        data=training_data(
+            data, plan.reading, plan.label_map, plan.partition, len(rows.train), truncated
         ),
         notes=notes,
         inherited_notes=lineage.notes,
@@ -95,10 +80,8 @@ def write_run_file(
         best_epoch=trainer.best_epoch,
         test=test,
         seconds=seconds,
-        versions=versions(),
-        files={file.name: file_digest(file) for file in sorted(folder.iterdir()) if file.is_file()},
     )
-    (folder / RUN_FILE).write_text(run.model_dump_json(indent=1), encoding="utf-8")
+    write_run(folder, run)
 
 
 def _distinct(*groups: Iterable[str]) -> list[str]:

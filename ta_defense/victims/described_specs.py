@@ -77,7 +77,10 @@ class DescribedSpec(VictimSpec):
         return self.digest.encode()
 
     def copied_into(self, folder: Path) -> Path | None:
-        assert self.path
+        if self.path is None:
+            raise InputError(
+                f"A run cannot store the object {self.name}. Describe it in a YAML file."
+            )
         has_relative_paths = read_description(self.path) != self.description
         return None if has_relative_paths else super().copied_into(folder)
 

@@ -70,7 +70,7 @@ class FolderSpec(VictimSpec):
 
 def folder_digest(folder: Path) -> str:
     """Digest the weights, the tokenizer and the config, which also holds the guards."""
-    return digest_of({file.name: file_digest(file) for file in _deciding_files(folder)})
+    return digest_of({file.name: file_digest(file) for file in deciding_files(folder)})
 
 
 def folder_files(folder: Path) -> list[Path]:
@@ -82,10 +82,11 @@ def folder_files(folder: Path) -> list[Path]:
         and file.suffix not in (".safetensors", ".bin", ".pt", ".h5", ".onnx", ".jsonl")
         and file.stat().st_size < _LARGEST_OTHER_FILE
     )
-    return sorted({*_deciding_files(folder), *others})
+    return sorted({*deciding_files(folder), *others})
 
 
-def _deciding_files(folder: Path) -> set[Path]:
+def deciding_files(folder: Path) -> set[Path]:
+    """List the PyTorch weights, the config and the tokenizer."""
     named = (folder / name for name in weight_files(folder))
     matched = (file for pattern in _DECIDING_FILES for file in folder.glob(pattern))
     return {file for file in (*named, *matched) if file.is_file()}

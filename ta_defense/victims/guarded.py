@@ -37,6 +37,7 @@ class GuardedVictim(Victim):
         self.inner: Victim = inner
         self.guards: tuple[Guard, ...] = tuple(guards)
         self.labels, self.decision = inner.labels, inner.decision
+        self.thresholds = inner.thresholds
         self.model, self.tokenizer = inner.model, inner.tokenizer
         self.texts_per_request = inner.texts_per_request
         certifier = certifier_of(guards)
@@ -48,7 +49,12 @@ class GuardedVictim(Victim):
             reads_all=inner.traits.reads_all or reads_all(guards),
         )
         # In float32, a probability could cross a threshold that it only just reaches.
-        self._context = GuardContext(inner.tokenizer, labels=inner.labels, dtype=np.float64)
+        self._context = GuardContext(
+            inner.tokenizer,
+            labels=inner.labels,
+            multi_label=bool(inner.traits.multi_label),
+            dtype=np.float64,
+        )
 
     def scores(self, texts: Sequence[ModelInput]) -> np.ndarray:
         return self._guarded_scores(self._asking_once(self._logits_by(self.inner.rows)), texts)
@@ -71,10 +77,10 @@ class GuardedVictim(Victim):
 
     def _guarded_scores(self, classify: Classify, texts: Sequence[ModelInput]) -> np.ndarray:
         logits = guarded(self.guards, classify, self._context)(texts)
-        return from_logits(logits, self.traits.outputs)
+        return from_logits(logits, self.traits.outputs, self.traits.multi_label)
 
     def _logits_by(self, scores: Callable[[Sequence[ModelInput]], np.ndarray]) -> Classify:
-        return lambda texts: as_logits(scores(texts), self.traits.outputs)
+        return lambda texts: as_logits(scores(texts), self.traits.outputs, self.traits.multi_label)
 
     def _asking_once(self, classify: Classify) -> Classify:
         if self.inner.traits.randomised:
@@ -95,7 +101,7 @@ class GuardedSpec(VictimSpec):
         """Put fitted guards around a victim. Each stands in for one of its name that is there."""
         guards = checked_guards(guards)
         run = spec.run and spec.run.around([guard.name for guard in guards])
-        digest = digest_of([(full_name(type(g)), StoredGuard.of(g).settings) for g in guards])
+        digest = guards_digest(guards)
         return cls(name=name, run=run, inner=spec, guards=guards, guards_digest=digest)
 
     @classmethod
@@ -128,3 +134,7 @@ class GuardedSpec(VictimSpec):
     @property
     def run_folder(self) -> Path:
         return self.inner.run_folder
+
+
+def guards_digest(guards: Sequence[Guard]) -> str:
+    return digest_of([(full_name(type(each)), StoredGuard.of(each).settings) for each in guards])

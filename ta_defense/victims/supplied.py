@@ -17,7 +17,7 @@ from ta_defense.models.label_thresholds import checked_thresholds
 from ta_defense.speed.scheduler import gathered
 from ta_defense.support.budget import charge
 from ta_defense.support.errors import InputError, described, unknown
-from ta_defense.victims.base import Victim
+from ta_defense.victims.base import Traits, Victim
 from ta_defense.victims.decisions import ScoreShift
 from ta_defense.victims.outputs import Outputs, adds_up, as_logits, as_rows
 from ta_defense.victims.probing import (
@@ -29,6 +29,7 @@ from ta_defense.victims.probing import (
 )
 from ta_defense.victims.sharing import SharedCalls
 
+_UNKNOWN = Traits()
 _STOCK_BATCH = 32
 """TextAttack never gives a wrapper more texts than this, so a wrapper may rely on it."""
 _LARGEST_BATCH = 256
@@ -37,11 +38,11 @@ _CHARACTERS_PER_ENTRY = 300
 
 
 def supplied_victim(
-    model: object, probes: Sequence[ModelInput], source: str, outputs: Outputs | None = None
+    model: object, probes: Sequence[ModelInput], source: str, known: Traits = _UNKNOWN
 ) -> Victim:
     """Check a user's model, which must work on the first of `probes`. `source` names it.
 
-    `outputs` is the kind of its scores, where an earlier check has found that.
+    `known` says how its scores are read, where an earlier check has found that.
     """
     with reporting_faults(source):
         if is_wrapper(model):
@@ -53,9 +54,10 @@ def supplied_victim(
             model = WrapperVictim(model)
         if not isinstance(model, Victim):
             raise InputError(
-                "`model` must be a ta_defense.Victim or a textattack.models.wrappers.ModelWrapper."
+                "`model` must be a ta_defense.Victim, a TextAttack ModelWrapper, a function of "
+                "texts, or a scikit-learn pipeline."
             )
-        return SuppliedVictim(model, probes, outputs)
+        return SuppliedVictim(model, probes, known)
 
 
 def is_wrapper(model: object) -> bool:
@@ -86,7 +88,7 @@ class SuppliedVictim(Victim):
     """This victim checks a user's own, and remembers its scores so that the audit asks less."""
 
     def __init__(
-        self, stated: Victim, probes: Sequence[ModelInput], outputs: Outputs | None = None
+        self, stated: Victim, probes: Sequence[ModelInput], known: Traits = _UNKNOWN
     ) -> None:
         self._stated = stated
         self.model, self.differentiable = stated.model, stated.differentiable
@@ -102,9 +104,11 @@ class SuppliedVictim(Victim):
         width = as_rows(answer, 1).shape[1]
         check_a_batch(self._ask, probes, width)
         first, second = asked_twice(self._ask, probes, width)
-        known = replace(stated.traits, outputs=stated.traits.outputs or outputs)
-        traits = observed_traits(known, first, second)
-        self.traits = replace(traits, multi_label=self._is_multi_label(first, traits.outputs))
+        outputs, several = stated.traits.outputs or known.outputs, known.multi_label
+        traits = observed_traits(replace(stated.traits, outputs=outputs), first, second)
+        if several is None:
+            several = self._is_multi_label(first, traits.outputs)
+        self.traits = replace(traits, multi_label=several)
         self._shared: SharedCalls | None = None
         if self.traits.batchable is None:
             found = ignores_its_batch(self._ask, probes, first, self.traits.outputs)
