@@ -26,7 +26,8 @@ def plain(requirement):
 
 def test_every_library_that_is_imported_is_declared():
     extras = PROJECT["optional-dependencies"]
-    declared = set(map(plain, PROJECT["dependencies"] + extras["ray"] + extras["reference"]))
+    optional = [each for name in extras if name != "dev" for each in extras[name]]
+    declared = set(map(plain, PROJECT["dependencies"] + optional))
     nodes = [n for f in ROOT.glob("ta_defense/**/*.py") for n in ast.walk(ast.parse(f.read_text()))]
     names = [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
     names += [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]

@@ -1,22 +1,19 @@
 """`predict` gives labels and probabilities for new texts."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any, BinaryIO, cast
-
-from scipy.special import expit
 
 from ta_defense.api.opening import unless_a_network
 from ta_defense.data.decoding import decode
 from ta_defense.data.examples import ModelInput, ReadOptions, sides_of
 from ta_defense.data.unlabelled import inputs_from_lines, read_inputs
-from ta_defense.guards.certified import certifier_of, single_texts
 from ta_defense.guards.inputs import readable
 from ta_defense.guards.windows import Windows
 from ta_defense.inference.predictor import Predictor, texts_per_input
 from ta_defense.models.interface import count_truncated, labels_of, token_limit
 from ta_defense.models.loading import pick_device
+from ta_defense.standalone.answers import answers_to
 from ta_defense.support.errors import InputError, TaDefenseError, described
 from ta_defense.support.progress import say
 from ta_defense.victims.predictor import VictimPredictor
@@ -49,7 +46,10 @@ def predict(
         predictor = Predictor(cast(str, model), device=device)
         texts = _inputs(inputs, reading, texts_per_input(predictor.model))
         _note_cut_texts(predictor, texts)
-        answers = _answers(predictor, texts)
+        logits, names = predictor.logits(texts), labels_of(predictor.model)
+        answers = answers_to(
+            texts, logits, predictor.head, names, predictor.guards, predictor.thresholds
+        )
     return [answer | {"text": text} for answer, text in zip(answers, texts, strict=True)]
 
 
@@ -98,25 +98,3 @@ def _singles_or_pairs(
             "Put a tab in every line or in none, or give the texts as a table such as a CSV file."
         )
     return inputs if pairs else read(False)
-
-
-def _answers(predictor: Predictor, texts: list[ModelInput]) -> list[dict[str, Any]]:
-    if predictor.head == "score":
-        return [{"score": score} for score in predictor.predict(texts)]
-    if predictor.head == "score or sigmoid":
-        return [{"score": z, "probability": float(expit(z))} for z in predictor.predict(texts)]
-    names = labels_of(predictor.model)
-    if predictor.head == "multi-score":
-        return [{"scores": dict(zip(names, row, strict=True))} for row in predictor.predict(texts)]
-    rows = [dict(zip(names, row, strict=True)) for row in predictor.probabilities(texts).tolist()]
-    if predictor.head == "multi-label":
-        least = predictor.thresholds
-        return [
-            {"labels": [n for n in row if row[n] >= least[n]], "probabilities": row} for row in rows
-        ]
-    labels = [max(row, key=row.__getitem__) for row in rows]
-    answers: list[dict[str, Any]] = [{"label": label} for label in labels]
-    if guard := certifier_of(predictor.guards):
-        classes = [names.index(label) for label in labels]
-        answers = list(map(asdict, guard.certificates(single_texts(texts), classes, names)))
-    return [answer | {"probabilities": row} for answer, row in zip(answers, rows, strict=True)]

@@ -139,7 +139,7 @@ def _checked_logits(
 ) -> np.ndarray:
     if not len(inputs):  # So that no guard has to mind an empty list.
         return classify(inputs)
-    logits = np.asarray(method(inputs, classify, context), dtype=context.dtype)
+    logits: np.ndarray = np.asarray(method(inputs, classify, context), dtype=context.dtype)
     if logits.ndim != 2 or len(logits) != len(inputs):
         raise InputError(
             f"The guard {guard.name} gave logits of shape {logits.shape} for {len(inputs)} inputs. "

@@ -29,13 +29,15 @@ class GuardedVictim(Victim):
     The inner victim charges the budget, so each reading that reaches it is one query.
     """
 
+    inner: Victim
+    guards: tuple[Guard, ...]
+
     def __init__(self, inner: Victim, guards: Sequence[Guard]) -> None:
         if isinstance(inner, GuardedVictim):
             inner, guards = inner.inner, merged_guards(inner.guards, guards)
         for guard in guards:
             guard.check_labels(inner.labels)
-        self.inner: Victim = inner
-        self.guards: tuple[Guard, ...] = tuple(guards)
+        self.inner, self.guards = inner, tuple(guards)
         self.labels, self.decision = inner.labels, inner.decision
         self.thresholds = inner.thresholds
         self.model, self.tokenizer = inner.model, inner.tokenizer

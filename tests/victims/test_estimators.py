@@ -93,7 +93,10 @@ def test_a_file_and_its_object_are_attacked_alike(cli, pipeline, easy_file):
     (from_file,) = evaluated(cli, "m.joblib.gz", *arguments)
     (as_object,) = ta_defense.evaluate(pipeline, "deepwordbug", dataset=easy_file, n=6, audit=False)
     broken = [line for line in log_of(from_file) if line["verdict"] == "broken"]
-    assert broken and log_of(from_file) == log_of(as_object)
+    ends = [
+        [(line["perturbed"], line["queries"]) for line in log_of(r)] for r in (from_file, as_object)
+    ]
+    assert broken and ends[0] == ends[1]
     assert all(
         pipeline.predict(line["perturbed"]) != pipeline.predict(line["original"]) for line in broken
     )

@@ -146,4 +146,4 @@ def test_a_guarded_function_stays_where_it_is_and_is_run_only_when_named(cli):
     result = cli("eval", *options)
     assert result.exit_code == 2 and "Name it" in result.stderr and not Path("was_run").exists()
     with pytest.raises(InputError, match="cannot store"):
-        ta_defense.guard(p, "unicode", out="other")
+        ta_defense.guard(p, "unicode", dataset=data, out="other")

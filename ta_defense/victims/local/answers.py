@@ -14,14 +14,16 @@ Answer = str | int | float | list[float] | dict[str, float]
 _LABEL_KEYS = ("label", "prediction")
 
 
-def answers_of(batch: Any) -> list[Answer]:
-    """Read what a function returned for a list of texts."""
+def answers_of(batch: Any, count: int) -> list[Answer]:
+    """Read what a function returned for a list of `count` texts."""
     if isinstance(batch, Mapping):  # It holds a column for each label.
         batch = pd.DataFrame({name: _plain(column) for name, column in batch.items()})
     if isinstance(batch, pd.DataFrame):
         is_unnamed = isinstance(batch.columns, pd.RangeIndex)
         batch = batch.to_numpy() if is_unnamed else batch.to_dict("records")
     batch = _plain(batch)
+    if count == 1 and (isinstance(batch, Real) or (isinstance(batch, list) and len(batch) > 1)):
+        batch = [batch]  # As `squeeze` leaves a batch of one.
     if isinstance(batch, str) or not isinstance(batch, Iterable):
         raise InputError(f"It returned one {type(batch).__name__} for a list of texts.")
     return list(map(answer_of, batch))

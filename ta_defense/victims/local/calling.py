@@ -18,11 +18,11 @@ Call = Callable[[Sequence[ModelInput]], list[Answer]]
 
 
 def _with_a_list(function: Function, texts: Sequence[ModelInput]) -> list[Answer]:
-    return answers_of(function(list(texts)))
+    return answers_of(function(list(texts)), len(texts))
 
 
 def _with_a_series(function: Function, texts: Sequence[ModelInput]) -> list[Answer]:
-    return answers_of(function(pd.Series(list(texts), dtype=object)))
+    return answers_of(function(pd.Series(list(texts), dtype=object)), len(texts))
 
 
 def _with_each_text(function: Function, texts: Sequence[ModelInput]) -> list[Answer]:

@@ -31,8 +31,8 @@ class Graph:
         if FIELDS[0] not in self._inputs or not self._inputs.keys() <= {*FIELDS, "position_ids"}:
             names = ", ".join(each.name for each in inputs)
             raise InputError(f"{file} takes {names}, and not a text's tokens. {_OWN_FUNCTION}")
-        names = [each.name for each in self._session.get_outputs()]
-        self._output = "logits" if "logits" in names else names[0]
+        outputs = [each.name for each in self._session.get_outputs()]
+        self._output = "logits" if "logits" in outputs else outputs[0]
         ids = self._inputs[FIELDS[0]]
         self.needs_guards = ids.name == GUARDED_IDS
         rows, length = [size if isinstance(size, int) else None for size in ids.shape or [None] * 2]
@@ -41,7 +41,7 @@ class Graph:
         """The number of tokens that every input must have, if the graph fixes that."""
 
     def outputs(self, fields: Mapping[str, np.ndarray]) -> np.ndarray:
-        feed = {
+        feed: dict[str, np.ndarray] = {
             each.name: fields[name].astype(_TYPES.get(each.type, np.int64))
             for name, each in self._inputs.items()
         }
