@@ -3,7 +3,7 @@ BIN := .venv/bin
 DEMO_EXAMPLES ?= 100
 TEST_WORKERS ?= auto
 
-.PHONY: demo demo-normal demo-siwcon test lint leaderboard wheel install resources lock
+.PHONY: demo demo-normal demo-siwcon test lint leaderboard wheel transformers5 install resources lock
 .DEFAULT_GOAL := demo
 
 DEMO_THREADS = $$(( ($$(getconf _NPROCESSORS_ONLN) + 1) / 2 ))
@@ -41,14 +41,22 @@ lint: install
 leaderboard: resources
 	$(BIN)/python benchmarks/publish.py
 
-# Tries the wheel in an environment of its own, which borrows only the dependencies from .venv.
-wheel: resources
-	rm -rf dist && $(BIN)/pip wheel --quiet --no-deps --wheel-dir dist .
+# Installs the wheel in a temporary $env, which borrows only the dependencies from .venv.
+install_wheel = rm -rf dist && $(BIN)/pip wheel --quiet --no-deps --wheel-dir dist . && \
 	env=$$(mktemp -d) && trap 'rm -rf "$$env"' EXIT && $(PYTHON) -m venv "$$env" && \
 	"$$env/bin/pip" install --quiet --no-deps dist/*.whl $$(grep ^textattack== requirements/dev.txt) && \
 	echo "$(CURDIR)"/.venv/lib/python*/site-packages \
-		>"$$(echo "$$env"/lib/python*/site-packages)/borrowed.pth" && \
-	.ci/check-install "$$env"
+		>"$$(echo "$$env"/lib/python*/site-packages)/borrowed.pth"
+
+wheel: resources
+	$(install_wheel) && .ci/check-install "$$env"
+
+# Moves such an environment to transformers 5, as docs/install.md says.
+transformers5: resources
+	$(install_wheel) && \
+	"$$env/bin/pip" install --quiet --no-compile --no-warn-conflicts ./without-flair \
+		--constraint requirements/transformers5.txt && \
+	.ci/check-install "$$env" && $(BIN)/python .ci/check-exports.py "$$env"
 
 install: .venv/.installed
 

@@ -20,7 +20,7 @@ class _Forbidden:
             raise ModuleNotFoundError(f"No module named {name!r}", name=name)
 
 
-def _ask_transformers(folder: Path, inputs: list[Any]) -> list[dict[str, Any]]:
+def ask_transformers(folder: Path, inputs: list[Any]) -> list[dict[str, Any]]:
     from transformers import pipeline
 
     has_code = any(folder.glob("*.py"))
@@ -40,7 +40,7 @@ def _as_pair(text: str, text_pair: str) -> dict[str, str]:
     return {"text": text, "text_pair": text_pair}
 
 
-def _ask_onnx(folder: Path, inputs: list[Any]) -> list[dict[str, Any]]:
+def ask_onnx(folder: Path, inputs: list[Any]) -> list[dict[str, Any]]:
     sys.meta_path.insert(0, _Forbidden("torch", "transformers"))
     sys.path.insert(0, str(folder))
     from classifier import Classifier
@@ -58,5 +58,5 @@ def _ask_onnx(folder: Path, inputs: list[Any]) -> list[dict[str, Any]]:
 if __name__ == "__main__":
     sys.meta_path.insert(0, _Forbidden("ta_defense", "textattack"))
     sys.dont_write_bytecode = True
-    ask = {"transformers": _ask_transformers, "onnx": _ask_onnx}[sys.argv[1]]
+    ask = {"transformers": ask_transformers, "onnx": ask_onnx}[sys.argv[1]]
     print(json.dumps(ask(Path(sys.argv[2]), json.load(sys.stdin))))

@@ -1,0 +1,5 @@
+from flair.absent import refuse
+
+
+class SequenceTagger:
+    __init__ = load = refuse
