@@ -93,6 +93,8 @@ class HttpModel(Server):
     request: JsonValue
     response: str = "@"
     batch_size: int = Field(32, ge=1, le=10_000)
+    multi_label: bool | None = None
+    thresholds: dict[str, float] = {}
 
     @field_validator("request")
     @classmethod

@@ -10,6 +10,7 @@ import numpy as np
 from jmespath.exceptions import JMESPathError
 
 from ta_defense.data.examples import ModelInput
+from ta_defense.models.label_thresholds import checked_thresholds
 from ta_defense.support.errors import RequestFailed
 from ta_defense.victims.descriptions import HttpModel, plain_label
 from ta_defense.victims.remote.service import Answer, Service
@@ -22,6 +23,8 @@ class ClassifierService(Service):
         self._template, self._names = server.request, text_placeholders(server.request)
         self._path = jmespath.compile(server.response)
         self.batch_size = server.batch_size if "texts" in self._names else 1
+        self.multi_label = bool(server.thresholds) or server.multi_label
+        self.thresholds = checked_thresholds(server.thresholds, self.labels)
 
     def _request(self, texts: Sequence[ModelInput]) -> list[Answer]:
         is_batch = "texts" in self._names
@@ -40,6 +43,8 @@ class ClassifierService(Service):
         return [self._unreadable(reply, wanted) if each is None else each for each in answers]
 
     def _answer(self, found: Any) -> Answer | None:
+        if self.multi_label and isinstance(found, list) and all(type(x) is str for x in found):
+            return np.isin(list(self._classes), list(map(plain_label, found))).astype(float)
         if isinstance(found, str | bool):
             return self._one_hot(str(found))
         if _is_number(found):
@@ -52,7 +57,8 @@ class ClassifierService(Service):
             scores = {plain_label(label): score for label, score in found.items()}
             found = [scores.get(label) for label in self._classes]
             # A class that `labels` leaves out may be the very one that the server chose.
-            if len(scores) > len(found) and all(map(_is_number, scores.values())):
+            has_others = sum(map(_is_number, scores.values())) > len(found)
+            if has_others and not self.multi_label:
                 return None
         is_row = isinstance(found, list) and len(found) == len(self.labels)
         return np.array(found, dtype=float) if is_row and all(map(_is_number, found)) else None

@@ -1,7 +1,7 @@
 """A service knows one kind of server's requests and answers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -23,6 +23,9 @@ class Service(ABC):
     jitter = 0.02
     """The share by which a steady model's probabilities may differ from one request to the next."""
     path_ending = ""
+    multi_label: bool | None = False
+    """Whether each score stands alone. With None, the first answers decide."""
+    thresholds: Mapping[str, float] = {}
 
     def __init__(self, server: Server, name: str) -> None:
         self.server, self.name, self.labels = server, name, server.labels

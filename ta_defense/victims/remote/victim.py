@@ -13,7 +13,7 @@ from ta_defense.support.errors import RequestFailed, VictimUnusable
 from ta_defense.support.progress import say
 from ta_defense.victims.base import Traits, Victim
 from ta_defense.victims.identity import mistyped
-from ta_defense.victims.outputs import Outputs
+from ta_defense.victims.outputs import Outputs, adds_up
 from ta_defense.victims.probing import kind_of
 from ta_defense.victims.remote.asking import Asker
 from ta_defense.victims.remote.cache import AnswerCache
@@ -40,11 +40,19 @@ class RemoteVictim(Victim):
         rows = probes[-_ROWS_PROBED:]
         texts = list(dict.fromkeys([*rows, *map(mistyped, rows), *map(_disguised, rows)]))
         answers = _first_answers(asker, texts, service.name)
-        asker.outputs = _outputs_in(answers)
+        scores = np.array([answer for answer in answers if isinstance(answer, np.ndarray)])
+        asker.outputs = Outputs.LABELS if np.isin(scores, (0, 1)).all() else kind_of(scores)
         if not (is_randomised or service.is_randomised):
             asker.cache = _confirmed_cache(service, asker, texts, answers)
+        multi_label, self.thresholds = service.multi_label, service.thresholds
+        if multi_label is None:
+            multi_label = bool(scores.min() >= 0 and scores.max() <= 1 and not adds_up(scores))
         self.traits = Traits(
-            asker.outputs, randomised=asker.cache is None, batchable=True, remote=True
+            asker.outputs,
+            randomised=asker.cache is None,
+            batchable=True,
+            remote=True,
+            multi_label=multi_label,
         )
 
     def scores(self, texts: Sequence[ModelInput]) -> np.ndarray:
@@ -80,11 +88,6 @@ def _first_answers(asker: Asker, texts: Sequence[ModelInput], name: str) -> list
             "Check its `labels`, and its `prompt` or `response`."
         )
     return answers
-
-
-def _outputs_in(answers: Sequence[Answer]) -> Outputs:
-    rows = np.array([answer for answer in answers if isinstance(answer, np.ndarray)])
-    return Outputs.LABELS if np.isin(rows, (0, 1)).all() else kind_of(rows)
 
 
 def _confirmed_cache(
