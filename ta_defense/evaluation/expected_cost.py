@@ -21,7 +21,10 @@ def announce_requests(job: Job, checks: Sequence[Check]) -> None:
         news += f", and up to {_rounded(audit):,} more for the audit of each row that survives"
     left = budget_in_force().queries_left
     limit = f"leaves {max(0, left):,}" if left < math.inf else "sets a limit"
-    say(f"{news}. Cached answers cost nothing, and --max-queries {limit}.")
+    cost = "Cached answers cost nothing"
+    if job.victim.traits.randomised:
+        cost = "It is randomised, so it is asked many times about a text"
+    say(f"{news}. {cost}, and --max-queries {limit}.")
 
 
 def _rounded(count: int) -> int:
