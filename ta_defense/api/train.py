@@ -12,7 +12,7 @@ from ta_defense.data.splits import partition
 from ta_defense.data.unlabelled import read_inputs
 from ta_defense.defenses import build_defense, check_together, defense_class
 from ta_defense.guards.base import Guard
-from ta_defense.guards.choosing import chosen_guards, takes_flagged
+from ta_defense.guards.choosing import chosen_guards, takes_flagged, with_flagged
 from ta_defense.guards.registry import build_guard, guard_class, register_guard
 from ta_defense.guards.storage import StoredGuard, checked_guards
 from ta_defense.inference.locating import locate_model
@@ -78,7 +78,8 @@ def train(
     profile = active_profile(resources)
     data = load_dataset(resolved.dataset, **reading)
     _check_trainable(resolved, data)
-    check_together(list(defenses.values()), data.task)
+    told = [d if flagged is None else with_flagged(d, str(flagged)) for d in defenses.values()]
+    check_together(told, data.task)
     flagged_class = None if flagged is None else class_named(str(flagged), "--flagged", data)
     more_texts = [] if unlabelled is None else _unlabelled(Path(unlabelled), resolved, data)
     jobs = partition(data)

@@ -74,12 +74,22 @@ def check_together(defenses: Sequence["Defense"], task: str | None) -> None:
     for defense in defenses:
         name = type(defense).__name__
         if task == "multi-label" and not defense.fits_multi_label:
-            raise InputError(
-                f"{name} cannot train on multi-label data. Choose freelb, flooding or ranmask, or "
-                "train on one label's column of 0 and 1, with --label-column."
-            )
+            _check_one_label(defense, name)
         if defense.needs_classes and task == "regression":
             raise InputError(f"{name} needs classes, and these labels are scores. Leave it out.")
+
+
+def _check_one_label(defense: "Defense", name: str) -> None:
+    """Refuse a defense for classes, unless it can be shown its flagged label as two of them."""
+    from ta_defense.defenses.base import makes_adversarial_examples
+
+    if "flagged" not in type(defense).model_fields or makes_adversarial_examples(defense):
+        raise InputError(
+            f"{name} cannot train on multi-label data. Choose harden, freelb, flooding or ranmask, "
+            "or train on one label's column of 0 and 1, with --label-column."
+        )
+    if getattr(defense, "flagged", None) is None:
+        raise InputError(f"{name} defends one label of multi-label data. Add --flagged LABEL.")
 
 
 def _import_defense(path: str) -> "type[Defense]":

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice, zip_longest
 
 from ta_defense.data.examples import Dataset, Example, ReadOptions
@@ -34,6 +34,7 @@ class Sample:
     training_rows: TrainingRows
     others: OtherRows | None
     """The rows of the other classes, where one is attacked alone."""
+    is_multi_label: bool = False
     named_by_flag: bool = False
     """Whether the data has just 0 and 1, so that `--flagged` must be the model's name for 1."""
 
@@ -87,10 +88,10 @@ def _draw_sample(whole: Dataset, specs: Sequence[VictimSpec], plan: Measurement)
         only_label=only_label,
         calibrated_to=plan.false_positive_rate,
     )
-    is_named = dataset.labels != whole.labels and whole.task != "multi-label"
-    return Sample(
-        dataset, examples, in_order[:size], info, probe_rows, training_rows, others, is_named
-    )
+    sample = Sample(dataset, examples, in_order[:size], info, probe_rows, training_rows, others)
+    if whole.task == "multi-label":
+        return replace(sample, is_multi_label=True)
+    return replace(sample, named_by_flag=dataset.labels != whole.labels)
 
 
 def _of_each_class_in_turn(rows: Sequence[Example]) -> list[Example]:

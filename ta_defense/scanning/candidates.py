@@ -23,6 +23,7 @@ from ta_defense.victims.base import Victim
 from ta_defense.victims.fitting_guards import guards_for
 from ta_defense.victims.folder_spec import FolderSpec
 from ta_defense.victims.guarded import GuardedSpec
+from ta_defense.victims.one_label import OneLabel
 from ta_defense.victims.outputs import Outputs
 from ta_defense.victims.spec import VictimSpec
 
@@ -44,6 +45,7 @@ class Candidates:
         self._measured = [*job.rows, *(others.scored + others.calibration if others else ())]
         self.flagged = job.victim.labels[job.classes[others.flagged]] if others else None
         """The model's own name for the flagged class."""
+        self.is_multi_label = isinstance(job.victim, OneLabel)
         self._lessons, self.learns_from_dataset = self._choose_lessons()
         self.left_out = {name: why for name in WORKING_ORDER if (why := self._objection(name))}
         """The reason why each guard that does not fit is not measured."""
@@ -141,7 +143,8 @@ class _LoadedSpec(VictimSpec):
         """No name or path stands for such a victim."""
 
     def create(self, device: "torch.device") -> Victim:
-        return self.job.victim
+        victim = self.job.victim
+        return victim.whole if isinstance(victim, OneLabel) else victim
 
     def code(self) -> bytes:
         return self.job.spec.code()

@@ -52,6 +52,8 @@ class Adviser:
     flagged: str | None
     """The model's own name for the flagged class."""
     learns_from_dataset: bool
+    trains_on_dataset: bool
+    """Whether the model and the data are both multi-label or both not, as training needs."""
 
     def steps(self, report: Report, records: Path) -> list[Step]:
         steps = [*self._guarding(report)]
@@ -78,7 +80,7 @@ class Adviser:
             yield Step("Then scan the guarded model", again)
 
     def _hardening(self, report: Report) -> Step | None:
-        if not isinstance(self.spec, FolderSpec):
+        if not isinstance(self.spec, FolderSpec) or not self.trains_on_dataset:
             return None
         try:
             partition(self.dataset)

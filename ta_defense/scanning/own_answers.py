@@ -39,6 +39,7 @@ def self_labelled(
         probes=tuple(row.input for row in rows[:PROBES]),
         has_classes=True,
         decision=None if plan.threshold is None else Threshold(plan.threshold),
+        label=plan.flagged,
     )
     with allowance.turn():
         victim = replace(spec, loading=loading).load(device)

@@ -53,7 +53,13 @@ def scan_all(
             raise
         fitting = scanner.candidates
         adviser = Adviser(
-            asked, model, spec, sample.dataset, fitting.flagged, fitting.learns_from_dataset
+            asked,
+            model,
+            spec,
+            sample.dataset,
+            fitting.flagged,
+            fitting.learns_from_dataset,
+            fitting.is_multi_label == sample.is_multi_label,
         )
         reports.append(replace(report, steps=adviser.steps(report, plan.out)))
     return reports

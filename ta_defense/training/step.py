@@ -12,6 +12,7 @@ from ta_defense.defenses.base import Defense, Step
 from ta_defense.guards.base import Guard, GuardContext, rewrite_inputs
 from ta_defense.models.interface import encode, represent, tapped_embeddings
 from ta_defense.support.errors import InputError
+from ta_defense.training.one_label import loss_under
 
 
 def training_inputs(
@@ -71,7 +72,7 @@ def defended_loss(
     )
     loss = (weights * row_losses(logits, targets)).mean()
     for defense in sorted(defenses, key=lambda each: each.loss_order):
-        loss = defense.loss(step, loss)
+        loss = loss_under(defense, step, loss)
         if not isinstance(loss, Tensor) or loss.numel() != 1:
             raise InputError(f"{type(defense).__name__}.loss must return a tensor of one number.")
     return loss, logits

@@ -33,6 +33,7 @@ from ta_defense.training.checkpoints import Checkpoint, CheckpointFile
 from ta_defense.training.combining import attach_guards, combined_arguments, combined_guards
 from ta_defense.training.label_fitting import choose_thresholds, scores_of
 from ta_defense.training.mixed_precision import in_mixed_precision
+from ta_defense.training.one_label import scores_after_epoch, shown_to
 from ta_defense.training.optimizer import with_head_rate
 from ta_defense.training.step import defended_loss, training_inputs
 from ta_defense.training.stock_loop import stock_loop_on
@@ -148,7 +149,7 @@ class DefenseTrainer(textattack.Trainer):
             defense.prepare_model(model)
         if self.defenses:
             self._training = training = self._shown_to_defenses()
-            self.defenses = [defense.for_training(training) for defense in self.defenses]
+            self.defenses = [shown_to(each, each.for_training, training) for each in self.defenses]
         with ExitStack() as stack:
             stack.enter_context(stock_loop_on(self.device, self.train_dataset))
             for name, value in combined_arguments(self.defenses, arguments).items():
@@ -238,7 +239,7 @@ class DefenseTrainer(textattack.Trainer):
         of_defenses: dict[str, float] = {}
         if self._epoch_losses and self._training:  # This comes first, as it may change the model.
             for defense in self.defenses:
-                of_defenses |= defense.after_epoch(self._training)
+                of_defenses |= scores_after_epoch(defense, self._training)
         model, (outputs, truth) = self.model_wrapper.model, self._validation_outputs()
         if self._is_multi_label and self._epoch_losses:
             choose_thresholds(model, outputs, truth)

@@ -14,6 +14,7 @@ import ta_defense
 from ta_defense import InputError, Predictor
 from ta_defense.defenses.base import label_losses
 from ta_defense.inference.run_folder import read_run
+from ta_defense.training.step import defended_loss
 
 LABELS = ["music", "praise", "story"]
 SMALL = {"epochs": 3, "batch_size": 8, "learning_rate": 3e-3}
@@ -145,6 +146,39 @@ def test_defenses_that_use_the_tasks_loss_train(data):
     settings = SMALL | {"epochs": 1, "batch_size": 16, "freelb.steps": 2}
     folder = ta_defense.train("freelb+flooding", model="cnn", dataset=data, settings=settings)
     assert read_run(folder).test["macro_f1"] > 0.7
+
+
+def test_a_defense_with_a_flagged_label_is_shown_two_classes(trained):
+    class Twice(ta_defense.Defense):
+        flagged: str = "praise"
+
+        def loss(self, step, loss):
+            return loss + step.task_loss(step.forward(step.batch)[0]) + step.task_loss(step.logits)
+
+    predictor = Predictor(trained["bert"])
+    texts, truth, chances = rows_of(trained["bert"], "test")
+    loss, _ = defended_loss(
+        predictor.model,
+        predictor.tokenizer,
+        [Twice()],
+        inputs=texts,
+        targets=torch.tensor(truth),
+        is_adversarial=torch.zeros(len(texts), dtype=torch.bool),
+        adversarial_weight=1.0,
+        row_losses=label_losses,
+    )
+    of_labels = -np.log(np.where(truth, chances, 1 - chances)).mean(0)
+    assert loss.item() == pytest.approx(of_labels @ [1, 3, 1], rel=1e-4)
+    assert list(predictor.labels) == LABELS
+
+
+def test_harden_takes_one_label(data):
+    options = {"model": "cnn", "dataset": data, "settings": SMALL | {"epochs": 1}}
+    with pytest.raises(InputError, match="Add --flagged LABEL"):
+        ta_defense.train("harden", **options)
+    run = read_run(ta_defense.train("harden", flagged="praise", **options))
+    assert run.labels == LABELS and run.test["macro_f1"] > 0.7
+    assert "selection" not in run.epochs[0]
 
 
 @pytest.mark.parametrize("recipe", ["siwcon", "at", "label-smoothing", "certified"])
