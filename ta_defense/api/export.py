@@ -1,11 +1,12 @@
 """`export` writes a run, with its guards and certificate, as a folder that stands alone."""
 
+from importlib.util import find_spec
 from pathlib import Path
 
 from ta_defense.guards.registry import BUILT_IN
 from ta_defense.guards.storage import guards_in_folder
-from ta_defense.inference.locating import locate_model
-from ta_defense.inference.run_folder import RUNS, is_run, read_run
+from ta_defense.inference.locating import run_or_path
+from ta_defense.inference.run_folder import is_run, read_run
 from ta_defense.schemas.plan import RESULTS
 from ta_defense.support.errors import InputError, unknown
 from ta_defense.support.progress import say
@@ -26,11 +27,13 @@ def export(
     """
     if format not in FORMATS:
         raise unknown("format", format, FORMATS)
-    if not (is_run(Path(run)) or is_run(RUNS / run)):
+    source, out = run_or_path(run), Path(out)
+    if not is_run(source):
         raise InputError(f"{run} is not a run folder. Make one with `ta-defense train` or `guard`.")
-    source, out = locate_model(run), Path(out)
-    _refuse_guards_left_behind(source)
-    if out.exists() and (out.is_file() or any(out.glob("[!.]*"))):
+    _refuse_what_cannot_be_carried(source)
+    if format == "onnx" and not (find_spec("onnx") and find_spec("onnxruntime")):
+        raise InputError("--format onnx needs ONNX Runtime: pip install 'ta-defense[onnx]'")
+    if out.is_file() or any(each.name != "lost+found" for each in out.glob("[!.]*")):
         raise InputError(f"{out} is not empty, and is never replaced. Name a new folder in --out.")
     if results is not None and not Path(results).exists():
         raise InputError(f"There is no {results}. Give --results the folder that `eval` wrote to.")
@@ -43,7 +46,12 @@ def export(
     return out
 
 
-def _refuse_guards_left_behind(source: Path) -> None:
+def _refuse_what_cannot_be_carried(source: Path) -> None:
+    if (run := read_run(source)).wraps is not None:
+        raise InputError(
+            f"No format can carry {run.model}, the model inside this run: only a PyTorch network "
+            "can be exported. Serve this run with ta_defense.Predictor."
+        )
     for name in (guard.name for guard in guards_in_folder(source)):
         if name not in BUILT_IN:
             reason = "its code is not part of ta-defense"

@@ -3,6 +3,7 @@
 It is run as `python -P ask_export.py FORMAT FOLDER < INPUTS.json`. Its last line of output is JSON.
 """
 
+import importlib
 import json
 import sys
 from pathlib import Path
@@ -43,9 +44,7 @@ def _as_pair(text: str, text_pair: str) -> dict[str, str]:
 def ask_onnx(folder: Path, inputs: list[Any]) -> list[dict[str, Any]]:
     sys.meta_path.insert(0, _Forbidden("torch", "transformers"))
     sys.path.insert(0, str(folder))
-    from classifier import Classifier
-
-    classifier = Classifier(folder)
+    classifier = importlib.import_module("classifier").Classifier(folder)
     # A traced graph may hold for only some shapes, so the first few are asked alone.
     batches = [*([each] for each in inputs[:3]), inputs[3:]]
     logits = [row for batch in batches for row in classifier.logits(batch).tolist()]

@@ -28,6 +28,8 @@ from ta_defense.models.transformers5 import (
 from ta_defense.models.word_models import WORD_MODELS
 from ta_defense.support.errors import InputError, first_line
 
+EXPORTED_TYPE = "ta-defense-guarded"
+"""The `model_type` of an export that holds its own code."""
 OUR_CLASSES = {model.config_class.model_type: model for model in (*WORD_MODELS.values(), PairModel)}
 
 
@@ -51,6 +53,8 @@ def opening(folder: Path) -> Iterator[None]:
     transformers.logging.set_verbosity_error()
     try:
         yield
+    except InputError:
+        raise
     except NotImplementedError as error:
         raise InputError(
             f"Cannot open the model in {folder}: {first_line(error)} "
@@ -87,6 +91,8 @@ def load_model(folder: Path, **head: Any) -> tuple[PreTrainedModel, bool]:
     with opening(folder):
         saved = json.loads((folder / "config.json").read_text(encoding="utf-8"))
         kind = saved.get("model_type")
+        if kind == EXPORTED_TYPE:
+            raise InputError(f"{folder} is an export, whose code is not run here. Give its run.")
         loader: Any = OUR_CLASSES.get(kind, AutoModelForSequenceClassification)
         options = head | without_gpu_shortcuts(kind)
         if kind and kind not in OUR_CLASSES and saved_by_version_5(saved):

@@ -22,7 +22,7 @@ from transformers.tokenization_utils_base import TruncationStrategy
 from transformers.utils import ModelOutput, PaddingStrategy
 
 from ta_defense.data.examples import ModelInput, model_input
-from ta_defense.models.loading import empty_classifier
+from ta_defense.models.loading import EXPORTED_TYPE, empty_classifier
 from ta_defense.standalone.classifier import TextClassifier
 from ta_defense.support.errors import InputError
 
@@ -33,7 +33,7 @@ END, PADDING = 256, 257
 class GuardedConfig(PretrainedConfig):
     """This holds the guards, and the network's config and tokenizer."""
 
-    model_type = "ta-defense-guarded"
+    model_type = EXPORTED_TYPE
 
 
 class ByteTokenizerFast(PreTrainedTokenizerFast):

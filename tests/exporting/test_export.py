@@ -226,5 +226,7 @@ def test_what_cannot_be_carried_is_refused_by_name(cli, runs, encoders):
     (own / "config.json").write_text(json.dumps(config | {"guards": [{"name": "unleet"}]}))
     assert "the guard unleet" in refusal(own)
     assert "the guard ranmask" in refusal(STORED / "run-1-ranmask")
+    Path("mine.py").write_text("def model(texts):\n    return [[0.3, 0.7] for _ in texts]\n")
+    assert "carry mine" in refusal(ta_defense.guard("mine.py", "unicode", out="around"))
     assert "not a run folder" in refusal(encoders["bert"])
     assert "not empty" in refusal(runs["cnn"], out=own)
