@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import torch
@@ -12,6 +12,7 @@ from ta_defense.data.examples import ModelInput, model_input, sides_of
 from ta_defense.speed.scheduler import random_state
 from ta_defense.speed.seeding import seeded
 from ta_defense.support.errors import InputError
+from ta_defense.support.progress import say
 from ta_defense.victims.base import SEARCH_DRAWS, Traits
 from ta_defense.victims.outputs import Outputs, as_logits
 
@@ -74,6 +75,30 @@ def observed_traits(stated: Traits, first: np.ndarray, second: np.ndarray) -> Tr
     batchable = False if randomised else stated.batchable
     return replace(
         stated, outputs=outputs, randomised=randomised, batchable=batchable, transparent=False
+    )
+
+
+def stand_alone(ask: Ask, probes: Sequence[ModelInput], rows: np.ndarray) -> bool:
+    """Tell whether scores from 0 to 1 that do not add up are a multi-label model's, and say so.
+
+    Where only one score ever moves, as in [0.5, p], the others are bars for it to pass.
+    """
+    if len(set(probes)) == 1:
+        with seeded(0), suppress(Exception):
+            rows = np.concatenate([rows, ask([model_input(["a" for _ in sides_of(probes[0])])])])
+    several_move = bool(np.count_nonzero(np.ptp(rows, axis=0)) > 1)
+    _say_how_scores_are_read(several_move)
+    return several_move
+
+
+@cache
+def _say_how_scores_are_read(as_multi_label: bool) -> None:
+    reading = "so each is taken for its own label's probability"
+    if not as_multi_label:
+        reading = "and at most one of them moves, so the highest is taken for its class"
+    say(
+        f"Note: a model's scores do not add up to 1, {reading}. If that is wrong, give it "
+        f"traits = ta_defense.Traits(multi_label={not as_multi_label})."
     )
 
 

@@ -26,6 +26,7 @@ from ta_defense.victims.probing import (
     ignores_its_batch,
     observed_traits,
     same_scores,
+    stand_alone,
 )
 from ta_defense.victims.sharing import SharedCalls
 
@@ -107,7 +108,7 @@ class SuppliedVictim(Victim):
         outputs, several = stated.traits.outputs or known.outputs, known.multi_label
         traits = observed_traits(replace(stated.traits, outputs=outputs), first, second)
         if several is None:
-            several = self._is_multi_label(first, traits.outputs)
+            several = self._is_multi_label(probes, first, traits.outputs)
         self.traits = replace(traits, multi_label=several)
         self._shared: SharedCalls | None = None
         if self.traits.batchable is None:
@@ -176,15 +177,18 @@ class SuppliedVictim(Victim):
             )
         return answer
 
-    def _is_multi_label(self, rows: np.ndarray, outputs: Outputs | None) -> bool:
+    def _is_multi_label(
+        self, probes: Sequence[ModelInput], rows: np.ndarray, outputs: Outputs | None
+    ) -> bool:
         """Go by what the victim states, else by its model's config, else by its answers `rows`."""
         found, config = self._stated.traits.multi_label, getattr(self.model, "config", None)
         # Two numbers that add up to 1 may be what a wrapper made of a single output.
         if found is None and rows.shape[1] > 1 and not adds_up(rows):
-            found = outputs == Outputs.PROBABILITIES and rows.max() <= 1
             if isinstance(config, PretrainedConfig) and config.num_labels == rows.shape[1]:
                 require_one_answer(self.model, "Its model")
-                found = found or head_of(self.model) == "multi-label"
+                found = head_of(self.model) == "multi-label"
+            if not found and outputs == Outputs.PROBABILITIES and rows.max() <= 1:
+                found = stand_alone(self._ask, probes, rows)
         are_logits = self._stated.traits.outputs == Outputs.LOGITS or rows.min() < 0
         if found and (rows.shape[1] < 2 or (rows.max() > 1 and not are_logits)):
             raise InputError(

@@ -1,6 +1,7 @@
 """A multi-label victim is attacked on one label, at that label's own threshold."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,10 @@ from support import log_of, write_csv
 
 import ta_defense
 from ta_defense import InputError, Traits, Victim
+from ta_defense.victims.fitting_guards import guards_for
+from ta_defense.victims.guarded import GuardedSpec
+from ta_defense.victims.kinds import find_victims
+from ta_defense.victims.spec import Loading
 
 THINGS = ["film", "plot", "cast", "music", "ending", "script"]
 KINDS = {"fine": (0, 0), "rotten": (1, 0), "bargain": (0, 1), "rotten bargain": (1, 1)}
@@ -139,6 +144,28 @@ def test_the_examples_that_broke_a_label_are_a_challenge_for_it(data, cli):
 def test_a_label_that_is_missing_or_wrong_is_refused(data, victim, options, complaint):
     with pytest.raises(InputError, match=complaint):
         ta_defense.evaluate(victim, dataset=data, **QUICK, **options)
+
+
+@pytest.mark.parametrize("kind", [Moderation, GivesLogits, GivesLabels])
+def test_guards_keep_the_labels_apart(kind):
+    (spec,) = find_victims(kind(rude=0.3))
+    spec = GuardedSpec.around(spec, guards_for(spec, "unicode", flagged="rude"), "guarded")
+    texts = ["rot\u200bten bargain", "fine bargain"]
+    victim = replace(spec, loading=Loading(tuple(texts), label="rude")).load("cpu")
+    assert victim.predictions(texts) == [1, 0]
+    if kind is not GivesLabels:
+        leads = np.diff(victim.search_logits(texts))[:, 0]
+        np.testing.assert_allclose(1 / (1 + np.exp(-leads)), [0.4, 0.1])
+
+
+def test_a_score_beside_a_fixed_bar_is_one_of_classes():
+    class Bar(Moderation):
+        def scores(self, texts):
+            return [[0.3, 0.4 if "bargain" in text else 0.2] for text in texts]
+
+    data = write_csv(Path("x.csv"), ["text", "label"], [(text, spam) for text, _, spam in ROWS])
+    (row,) = ta_defense.evaluate(Bar(), dataset=data, **QUICK)
+    assert (row["n"], row["clean_accuracy"]) == (24, 1)
 
 
 def test_attack_takes_one_label_from_a_text():
