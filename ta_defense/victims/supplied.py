@@ -182,6 +182,8 @@ class SuppliedVictim(Victim):
     ) -> bool:
         """Go by what the victim states, else by its model's config, else by its answers `rows`."""
         found, config = self._stated.traits.multi_label, getattr(self.model, "config", None)
+        if found is None and self._stated.thresholds:
+            found = True
         # Two numbers that add up to 1 may be what a wrapper made of a single output.
         if found is None and rows.shape[1] > 1 and not adds_up(rows):
             if isinstance(config, PretrainedConfig) and config.num_labels == rows.shape[1]:

@@ -158,6 +158,15 @@ def test_guards_keep_the_labels_apart(kind):
         np.testing.assert_allclose(1 / (1 + np.exp(-leads)), [0.4, 0.1])
 
 
+def test_a_function_has_thresholds_of_its_own(data):
+    def moderate(texts):
+        return [{"rude": 0.4 if "rotten" in text else 0.1, "spam": 0.9} for text in texts]
+
+    moderate.thresholds = {"rude": 0.3}
+    (row,) = ta_defense.evaluate(moderate, dataset=data, flagged="rude", **QUICK)
+    assert figures(row) == (12, 1, 0)
+
+
 def test_a_score_beside_a_fixed_bar_is_one_of_classes():
     class Bar(Moderation):
         def scores(self, texts):

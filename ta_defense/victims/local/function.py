@@ -44,6 +44,9 @@ class FunctionVictim(Victim):
             self._expect_one_score(answers, loading)
         else:
             self._expect_labels(answers, loading)
+        if self.traits.outputs is None:  # A row of scores may leave it open what they are.
+            self.traits = getattr(function, "traits", self.traits)
+            self.thresholds = getattr(function, "thresholds", {})
 
     def scores(self, texts: Sequence[ModelInput]) -> list[Any]:
         return list(map(self._read, self._call(texts)))
