@@ -43,6 +43,8 @@ class Recording:
         self._stopped_path = self.path.with_stem(f"{self.path.stem}-stopped")
         self._journal_path = self.path.with_suffix(".partial.jsonl")
         self._is_whole = False
+        self.keeps_journal = False
+        """Whether the journal outlasts a whole record, as it is a part of some unfinished work."""
 
     @contextmanager
     def opened(self, pool: Pool | None, on_result: Callable[[], None]) -> Iterator[None]:
@@ -61,8 +63,10 @@ class Recording:
                 raise
             if self._is_whole:
                 stopped = self._stopped_path
-                for path in (self._journal_path, stopped, stopped.with_suffix(".jsonl")):
+                for path in (stopped, stopped.with_suffix(".jsonl")):
                     path.unlink(missing_ok=True)
+                if not self.keeps_journal:
+                    self._journal_path.unlink(missing_ok=True)
 
     def advance(self, rows: int, audited: bool = True) -> None:
         """Run one round, which finishes the first `rows` rows of every check.

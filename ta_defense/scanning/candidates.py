@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     import torch
 
 _FEWEST_LESSONS = 50
-_MOST_CHARACTERS_LEARNED, _MOST_CHARACTERS_TIMED = 2_000_000, 10_000
+_MOST_CHARACTERS_LEARNED, _MOST_CHARACTERS_TIMED = 500_000, 10_000
 # Above this share of words that `spelling` would change, the texts are not English.
 _MOST_CHANGED = 0.35
 
@@ -41,6 +41,7 @@ class Candidates:
 
     def __init__(self, spec: VictimSpec, job: DatasetJob) -> None:
         self._spec, self._job = spec, job
+        self._guards: dict[tuple[str, ...], tuple[Guard, ...]] = {}
         others = job.others
         self._measured = [*job.rows, *(others.scored + others.calibration if others else ())]
         self.flagged = job.victim.labels[job.classes[others.flagged]] if others else None
@@ -76,8 +77,10 @@ class Candidates:
         return Overhead((time.process_time() - started) / len(inputs), passed[-1] / len(inputs))
 
     def _fitted(self, names: Sequence[str]) -> tuple[Guard, ...]:
-        texts = [row.input for row in self._lessons or ()]
-        return guards_for(self._spec, names, flagged=self.flagged, texts=texts)
+        if (key := tuple(names)) not in self._guards:
+            texts = [row.input for row in self._lessons or ()]
+            self._guards[key] = guards_for(self._spec, names, flagged=self.flagged, texts=texts)
+        return self._guards[key]
 
     def _objection(self, name: str) -> str | None:
         if name in (each.name for each in self._spec.stored_guards()):
@@ -119,10 +122,8 @@ class Candidates:
 
     def _unmeasured(self, dataset: Dataset, jobs: Partition) -> list[Example]:
         measured = {copy_key(row.texts) for row in self._measured}
-        rows = [
-            row for row in jobs.rows(dataset, "train")[1] if copy_key(row.texts) not in measured
-        ]
-        return _within(rows, _MOST_CHARACTERS_LEARNED)
+        rows = _within(jobs.rows(dataset, "train")[1], _MOST_CHARACTERS_LEARNED)
+        return [row for row in rows if copy_key(row.texts) not in measured]
 
 
 def _within(rows: Sequence[Example], characters: int) -> list[Example]:

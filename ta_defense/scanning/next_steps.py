@@ -56,10 +56,11 @@ class Adviser:
     """Whether the model and the data are both multi-label or both not, as training needs."""
 
     def steps(self, report: Report, records: Path) -> list[Step]:
+        """List the steps, of which the summary shows the first few."""
         steps = [*self._guarding(report)]
         if report.stopped_by:
             again = self.asked.scan(self.asked.models, self.asked.out)
-            steps.append(Step("Go on with this scan, for more rows and narrower intervals", again))
+            steps.append(Step("For firmer figures, let this scan go on", again))
         if _needs_training(report) and not report.record.sample.own_answers:
             steps.append(self._hardening(report) or self._retraining(records))
         return steps
@@ -97,7 +98,7 @@ class Adviser:
 
     def _retraining(self, records: Path) -> Step:
         file = self._new_path("evasions", self.asked.out, ".csv")
-        purpose = "Searches still get through, so save their texts to train on (not measured here)"
+        purpose = "Save the texts that got through, to train the model on (not measured here)"
         return Step(purpose, _command("examples", _as_argument(str(records)), "--out", str(file)))
 
     def _data_options(self) -> list[str]:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import partial
@@ -68,6 +68,7 @@ class Scanner:
         self._spec, self._sample = spec, sample
         self._evaluation, self._allowance = evaluation, allowance
         self._subjects: dict[Guards, _Subject] = {}
+        self._not_loaded: list[Guards] = []
         self._stack = ExitStack()
         self._last_news = time.monotonic()
         self.candidates: Candidates
@@ -82,6 +83,10 @@ class Scanner:
             with hushed():  # Each recording would name its own journal.
                 self._stack.__exit__(type(error), error, error.__traceback__)
             raise
+        is_whole = self._is_whole()
+        for sheet in self._sheets():
+            if sheet.recording:
+                sheet.recording.keeps_journal = not is_whole
         self._stack.close()
         if not written[()]:
             raise BudgetSpent(self._allowance.stopped_by)
@@ -121,12 +126,15 @@ class Scanner:
         return job
 
     def _add(self, guards: Guards) -> None:
-        with suppress(BudgetSpent), self._allowance.turn():
-            check_time()
-            overhead = self.candidates.overhead(guards)
-            self._subjects[guards] = self._subject(
-                self._job(self.candidates.spec(guards)), overhead
-            )
+        try:
+            with self._allowance.turn():
+                check_time()
+                overhead = self.candidates.overhead(guards)
+                job = self._job(self.candidates.spec(guards))
+        except BudgetSpent:
+            self._not_loaded.append(guards)
+        else:
+            self._subjects[guards] = self._subject(job, overhead)
 
     def _subject(self, job: DatasetJob, overhead: Overhead | None) -> _Subject:
         evaluation, plain = self._evaluation, self._subjects.get(())
@@ -181,17 +189,21 @@ class Scanner:
                 write_record(path, record)
         return written
 
+    def _sheets(self) -> list[Sheet]:
+        return [sheet for each in self._subjects.values() for sheet in each.sheets]
+
+    def _is_whole(self) -> bool:
+        return not self._not_loaded and all(each.reached() == each.size for each in self._sheets())
+
     def _report(self, written: dict[Guards, list[Written]]) -> Report:
         guarded = _marks_of(written)
         plain, evaluation = guarded.pop(()), self._evaluation
         remedies = {}
-        for guards in dict.fromkeys([*((name,) for name in self.candidates.names), *guarded]):
+        for guards in [*guarded, *self._not_loaded]:
             remedy = remedy_of(guards, plain, guarded.get(guards) or Marks.of([]))
             subject = self._subjects.get(guards)
             remedies[guards] = replace(remedy, overhead=subject.overhead if subject else None)
         best = best_guards(plain, guarded)
-        sheets = [sheet for each in self._subjects.values() for sheet in each.sheets]
-        is_whole = remedies.keys() <= guarded.keys() and all(s.reached() == s.size for s in sheets)
         searches = [attack_title(n) if names_a_file(n) else n for n in evaluation.attacks]
         rewrites = [name for name in evaluation.transforms if name != ALL_TRANSFORMS]
         right, wrongly = (
@@ -207,7 +219,7 @@ class Scanner:
             remedies=list(remedies.values()),
             left_out=self.candidates.left_out,
             recommended=remedies[best] if best else None,
-            stopped_by=None if is_whole else self._allowance.stopped_by,
+            stopped_by=None if self._is_whole() else self._allowance.stopped_by,
         )
 
 

@@ -10,13 +10,14 @@ from ta_defense.scanning.wording import (
     delay,
     listed,
     percent,
+    rate_of,
     shift,
     span,
     title_of,
     titles,
 )
 
-_REWRITES_SHOWN = 3
+_REWRITES_SHOWN, _STEPS_SHOWN = 3, 2
 _EXAMPLE_WIDTH = 88
 
 
@@ -27,7 +28,7 @@ def summary_of(report: Report) -> str:
         lines.append("The model's word vectors are a substitute for GloVe.")
     lines += ["", *_findings(report, words), *_example(words.showcase)]
     lines += ["", *_remedies(report, words), "", words.advice]
-    for step in report.steps:
+    for step in report.steps[:_STEPS_SHOWN]:
         lines.append(f"{step.purpose}:\n  {step.command}" if step.command else f"{step.purpose}.")
     return "\n".join(lines)
 
@@ -49,8 +50,7 @@ def _findings(report: Report, words: Words) -> Iterator[str]:
 def _row(finding: Finding, words: Words) -> list[str]:
     through = finding.through
     texts = ", ".join([f"{through.count:,} of {through.of:,}", *words.remarks(finding)])
-    rate = f"{percent(through.rate)} or more" if finding.is_a_floor else percent(through.rate)
-    return [title_of(finding.name), rate, span(through), texts]
+    return [title_of(finding.name), rate_of(through, finding.is_a_floor), span(through), texts]
 
 
 def _example(finding: Finding | None) -> Iterator[str]:
@@ -81,15 +81,17 @@ def _line(pieces: Sequence[Piece]) -> str:
 
 def _remedies(report: Report, words: Words) -> Iterator[str]:
     has_others = report.false_positives is not None
-    rows = [["Guard", "Result", words.right, words.wrongly if has_others else "", "Time a text"]]
+    rows = [["Guard", "Result", words.right, words.wrongly if has_others else "", "Time per text"]]
     for remedy in report.remedies:
         result = str(remedy.verdict)
         if remedy.verdict is Verdict.HELPS:
-            result = f"helps with {len(remedy.gains)}"
+            result = f"helps with {counted(len(remedy.gains), 'trick')}"
         if remedy.losses:
             result += f", worse on {len(remedy.losses)}"
-        wrongly = shift(remedy.false_positives) if has_others else ""
-        rows.append([remedy.name, result, shift(remedy.right, 0), wrongly, delay(remedy.overhead)])
+        wrongly = shift(remedy.false_positives, "->") if has_others else ""
+        rows.append(
+            [remedy.name, result, shift(remedy.right, "->"), wrongly, delay(remedy.overhead)]
+        )
     if report.remedies:
         yield from _table(rows)
     for reason in dict.fromkeys(report.left_out.values()):

@@ -11,13 +11,14 @@ from ta_defense.scanning.report import Written
 from ta_defense.support.budget import BudgetSpent, Limit
 from ta_defense.support.progress import hushed
 
-_FIRST_ROWS, _GROWTH = 2, 3
+# A turn takes at most this many times the rows that are done.
+_GROWTH = 3
 # A turn is planned to cost this share of what its lane can expect to get.
 _PLANNED_SHARE = 0.5
 # A turn is cut off at this many times its planned cost, but not below this share of what is left.
 # The lane's next turn may then take twice as much.
 _OVERRUN, _LEAST_CUT_OFF = 4, 0.05
-# A sheet's first turn may be this long, since it also loads what the check needs.
+# A sheet's first turn may be this long, so that a slow model's checks get a figure at all.
 _FIRST_CUT_OFF = 0.3
 # With this many rows audited, a record leaves out the later ones, which were only attacked.
 _ENOUGH_AUDITED = 16
@@ -92,6 +93,7 @@ class Lane:
             return
         least = (_FIRST_CUT_OFF if is_first else _LEAST_CUT_OFF) * allowance.left
         longest = max(_OVERRUN * planned, least, self._longest)
+        loads = is_first and self.sheet.seconds_to_open > 0
         has_it_all, mark = longest >= allowance.left, allowance.mark()
         step = self._rows_for(planned)
         try:
@@ -101,12 +103,12 @@ class Lane:
             self._is_stuck, self._longest = has_it_all and step == 1, 2 * longest
             self._cost_of_a_row = math.inf
         else:
-            self._cost_of_a_row = 0 if is_first else allowance.spent_since(mark) / step
+            self._cost_of_a_row = 0 if loads else allowance.spent_since(mark) / step
         cost = allowance.spent_since(mark)
-        self.spent += min(cost, planned / 4) if is_first else cost
+        self.spent += min(cost, planned / 4) if loads else cost
 
     def _rows_for(self, share: float) -> int:
-        most = min(max(_FIRST_ROWS, _GROWTH * self.reached), self.goal - self.reached)
+        most = min(_GROWTH * self.reached, self.goal - self.reached)
         return int(max(1, min(most, share / self._cost_of_a_row if self._cost_of_a_row else most)))
 
     def _advance(self, step: int) -> None:

@@ -1,6 +1,7 @@
 """These are the plain words for a report, which the page and the summary share."""
 
 from dataclasses import dataclass
+from statistics import fmean
 
 from ta_defense.attacks.recipes import RECIPES
 from ta_defense.scanning.changes import visible
@@ -12,7 +13,10 @@ _FOR_A_MODEL = "It matters only if a language model reads the text after your fi
 _TRICKS = {
     "lookalikes": ("Look-alike letters", "Cyrillic and Greek letters that look like Latin ones."),
     "invisible": ("Invisible characters", "A character of no width between the letters."),
-    "fullwidth": ("Wide letters", "The wide forms of letters that East Asian fonts have."),
+    "fullwidth": (
+        "Wide letters",
+        "The wide letters of East Asian fonts, or boxes if you have none.",
+    ),
     "accents": ("Accents", "An accent on every vowel."),
     "spacedletters": ("Spaced letters", "A space between all letters."),
     "leetspeak": ("Digits for vowels", "4, 3, 1 and 0 in place of a, e, i and o."),
@@ -75,10 +79,18 @@ def span(share: Share, decimals: int = 0) -> str:
     return f"{100 * low:.{decimals}f}-{100 * high:.{decimals}f}%"
 
 
-def shift(change: Change | None, decimals: int = 1) -> str:
+def shift(change: Change | None, arrow: str) -> str:
     if change is None:
         return "not run"
-    return f"{percent(change.before.rate, decimals)} to {percent(change.after.rate, decimals)}"
+    before, after = (percent(each.rate, 1) for each in (change.before, change.after))
+    return f"{before} {arrow} {after}" if change.rise else f"stays {before}"
+
+
+def rate_of(share: Share, is_a_floor: bool) -> str:
+    """Write the share that gets through, which may be only what has been found so far."""
+    if not is_a_floor or share.count == share.of:
+        return percent(share.rate)
+    return f"{percent(share.rate)} or more" if share.count else "none yet"
 
 
 def delay(overhead: Overhead | None) -> str:
@@ -151,6 +163,13 @@ class Words:
         return f"Nothing got past {self.model} in {tricks}. That is no proof that nothing can."
 
     @property
+    def worst(self) -> str:
+        finding = self.report.findings[0]
+        share = f"{finding.through.count:,} of {counted(finding.through.of, 'text')}"
+        title = titles([finding.name])
+        return f"A trick is a way to change a text. The worst, {title}, worked on {share}."
+
+    @property
     def baseline(self) -> str:
         right, wrongly = self.report.right, self.report.false_positives
         if not self.has_labels:
@@ -160,7 +179,7 @@ class Words:
                 "Its accuracy and false positives are unknown."
             )
         assert right
-        share = f"{percent(right.rate)} ({span(right)}) of {right.of:,}"
+        share = f"{percent(right.rate)} (likely {span(right)}) of {right.of:,}"
         if not self.flagged:
             return f"With no trick, it is right on {share} texts."
         others = "Its false positives were not measured"
@@ -195,11 +214,15 @@ class Words:
         report = self.report
         if remedy := report.recommended:
             tricks = counted(len(remedy.gains), "trick")
+            gains = [remedy.through[name] for name in remedy.gains]
+            before = percent(fmean(each.before.rate for each in gains))
+            after = percent(fmean(each.after.rate for each in gains))
             guards = f"guard{'s' if len(remedy.guards) > 1 else ''} {listed([*remedy.guards])}"
             verb = "cut" if len(remedy.guards) > 1 else "cuts"
             still = titles(self.still_through(remedy), most=4)
-            rest = f" Still getting through: {still}." if still else ""
-            return f"The {guards} clearly {verb} what gets through for {tricks}.{rest}"
+            mean = " on average" if len(gains) > 1 else ""
+            rest = f"\nStill getting through: {still}." if still else ""
+            return f"The {guards} {verb} {tricks} from {before} to {after}{mean}.{rest}"
         if any(each.verdict is Verdict.COSTLY for each in report.remedies):
             return "No guard is recommended: those that help also harm honest texts."
         if not self.is_evaded:
@@ -219,7 +242,8 @@ class Words:
         """List what a reader must know before trusting the figures."""
         report, cautions = self.report, []
         if report.stopped_by:
-            cautions.append(f"{report.stopped_by.flag} ran out, so some figures rest on few texts.")
+            flag = report.stopped_by.flag
+            cautions.append(f"The budget ({flag}) ran out, so some figures rest on fewer texts.")
         if only := report.record.model.only_predicts:
             cautions.append(f'The model answers "{named(only)}" to everything that it was asked.')
         return cautions + self._unanswered()
@@ -240,7 +264,8 @@ class Words:
         if passed_over := sum(each.refused_candidates for each in counts):
             sentences.append(f"The searches passed over {counted(passed_over, 'refused text')}.")
         first = self.report.record
-        clean = [each.unanswered for each in (first.transformed, first.false_positives) if each]
+        scored, others = first.transformed, first.false_positives
+        clean = [scored.unanswered if scored else None, others.unanswered if others else None]
         if missing := sum(each.failed_rows + each.refused_rows for each in clean if each):
             texts = counted(missing, "text")
             sentences.append(f"With no trick, {texts} got no answer, which counts as a wrong one.")

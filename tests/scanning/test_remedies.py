@@ -33,7 +33,8 @@ def marks(wrongly=0, audited=ROWS, rows=ROWS, **held):
         # Six wins and no loss have a chance of 2 / 2**6, which is under 5% for one trick alone.
         (marks(a=5), Verdict.UNCLEAR),
         (marks(a=6), Verdict.HELPS),
-        (marks(a=6, b=1), Verdict.UNCLEAR),
+        (marks(a=6, b=6), Verdict.HELPS),
+        (marks(a=5, b=5), Verdict.UNCLEAR),
         (marks(a=90, audited=3), Verdict.UNCLEAR),
         (marks(a=90, wrongly=2), Verdict.HELPS),
         (marks(a=90, wrongly=10), Verdict.COSTLY),
@@ -42,6 +43,10 @@ def marks(wrongly=0, audited=ROWS, rows=ROWS, **held):
 )
 def test_only_a_clear_audited_gain_at_no_clear_cost_helps(guarded, verdict):
     assert remedy_of(("unicode",), marks(), guarded).verdict is verdict
+
+
+def test_one_lucky_trick_among_several_is_no_gain():
+    assert not remedy_of(("unicode",), marks(b=4), marks(a=6)).gains
 
 
 def test_a_guard_that_loses_more_than_it_wins_does_not_help():

@@ -5,6 +5,7 @@ import re
 import shlex
 import shutil
 import subprocess
+from html import unescape
 from pathlib import Path
 
 import pytest
@@ -20,7 +21,7 @@ QUICK = ("--attacks", "fullwidth", "--flagged", "spam")
 
 def commands_in(summary):
     """Return each printed command's arguments, as a shell reads them."""
-    for line in re.findall(r"^  ta-defense (.*)$", summary, re.MULTILINE):
+    for line in re.findall(r"^ *ta-defense (.*)$", summary, re.MULTILINE):
         words = subprocess.check_output(["bash", "-c", f"printf '%s\\0' {line}"], text=True)
         yield words.split("\0")[:-1]
 
@@ -55,12 +56,14 @@ def test_hostile_names_and_texts_cannot_drive_the_terminal(hostile_scan):
     assert all(map(str.isprintable, hostile_scan.terminal.split("\n")))
     assert "<U+001B>" in hostile_scan.terminal
     summary = [line for line in hostile_scan.terminal.split("\n") if line[:8] != "Scanning"]
-    assert len(summary) <= 30 and "ran out" not in hostile_scan.terminal
+    assert len(summary) <= 28 and "ran out" not in hostile_scan.terminal
 
 
 def test_the_next_commands_run_as_printed(hostile_scan, cli, monkeypatch, tmp_path):
     monkeypatch.chdir(shutil.copytree(hostile_scan.folder, tmp_path / "copy"))
-    guard, scan, *others = commands_in(hostile_scan.terminal)
+    on_page = re.findall("<pre>(.*?)</pre>", hostile_scan.page.read_text())
+    guard, scan, *others = commands_in(unescape(re.sub("<.*?>", "", "\n".join(on_page))))
+    assert [guard, scan] == list(commands_in(hostile_scan.terminal)) and others
     assert guard[0] == "guard" and "unicode" in guard[guard.index("--with") + 1]
     for command in (guard, *others):
         assert cli(*command).exit_code == 0, command
@@ -83,11 +86,10 @@ def test_a_budget_is_shared_kept_and_gone_on_from(asked, cli):
     options = ["--attacks", "fullwidth,deepwordbug", "--flagged", "spam", "--no-audit", "--json"]
     command = ["scan", "filter.py", "--dataset", "messages.csv", *options, "--max-queries", 800]
     first = cli(*command)
-    assert asked() <= 800 and "--max-queries ran out" in first.stderr
+    assert asked() <= 800 and "(--max-queries) ran out" in first.stderr
     rows = by_name(json.loads(first.stdout))
     assert all((guard, "fullwidth") in rows for guard in ("", "unicode", "spelling", "windows"))
-    again = next(each for each in commands_in(first.stderr) if each[:2] == ["scan", "filter.py"])
-    later = by_name(json.loads(cli(*again, "--json").stdout))
+    later = by_name(json.loads(cli(*command).stdout))
     searched = [
         sum(row["n"] for (_, trick), row in each.items() if trick == "deepwordbug")
         for each in (rows, later)
@@ -100,6 +102,7 @@ def test_what_was_not_reached_is_not_run_and_not_safe(asked, cli, monkeypatch):
     monkeypatch.setattr("ta_defense.scanning.scanner._SECONDS_TO_LOAD", 3600)
     result = cli("scan", "filter.py", *options)
     assert "Not run, as the scan ended before it: synonyms." in result.stdout
+    assert "(--minutes) ran out" in result.stdout
     assert "That does not mean safe" in Path("scan/scan.html").read_text()
     spent = cli("scan", "filter.py", *options, "--max-queries", 20)
     assert spent.exit_code == 1 and "--max-queries ran out before" in spent.stderr
