@@ -1,5 +1,6 @@
 """`scan` finds how a model is evaded and what guards would win back, and writes a page."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -66,7 +67,7 @@ def scan_reports(models: object, *, no_labels: bool, **options: Any) -> tuple[li
     named = list(models) if isinstance(models, list | tuple) else [models]
     if not named:
         raise InputError("Name a model to scan.")
-    specs = find_victims(named)
+    specs, as_typed = _found(named)
     data = _data(plan, no_labels)
 
     with collector_paused():  # These import TextAttack, which takes seconds.
@@ -78,7 +79,7 @@ def scan_reports(models: object, *, no_labels: bool, **options: Any) -> tuple[li
 
     device = pick_device(plan.device)
     evaluation = Evaluation(plan, searches, rewrites or EVASIONS, resources, device)
-    asked = Asked(_as_typed(specs, named), given, no_labels, out)
+    asked = Asked(as_typed, given, no_labels, out)
     reports = scan_all(specs, data, evaluation, asked, budget)
     write_whole(out / PAGE, page_of(reports))
     return reports, out / PAGE
@@ -106,8 +107,11 @@ def _data(plan: EvalPlan, no_labels: bool) -> Dataset | Unlabelled | None:
     return read_unlabelled(path, plan.reading)
 
 
-def _as_typed(specs: list[VictimSpec], named: list[object]) -> list[str | None]:
-    """Return what the user called each model, for the commands to run next."""
-    texts = [each for each in named if isinstance(each, str | Path)]
-    by_path = {find_victims(each)[0].path: str(each) for each in texts}
-    return [by_path.get(spec.path) if spec.path else None for spec in specs]
+def _found(named: list[object]) -> tuple[list[VictimSpec], list[str | None]]:
+    """Find the models, each with what the user called it, for the commands to run next."""
+    each_alone = [find_victims([model])[0] for model in named]
+    specs = find_victims(each_alone)  # This drops repeats, and tells namesakes apart.
+    given = (
+        named[[replace(each, name=spec.name) for each in each_alone].index(spec)] for spec in specs
+    )
+    return specs, [str(model) if isinstance(model, str | Path) else None for model in given]

@@ -25,6 +25,7 @@ from ta_defense.victims.folder_spec import FolderSpec
 from ta_defense.victims.guarded import GuardedSpec
 from ta_defense.victims.one_label import OneLabel
 from ta_defense.victims.outputs import Outputs
+from ta_defense.victims.one_label import OneLabel
 from ta_defense.victims.spec import VictimSpec
 
 if TYPE_CHECKING:
@@ -40,7 +41,7 @@ class Candidates:
     """This knows which guards fit the model of a job, and makes the model with each of them."""
 
     def __init__(self, spec: VictimSpec, job: DatasetJob) -> None:
-        self._spec, self._job = spec, job
+        self.spec, self.job = spec, job
         self._guards: dict[tuple[str, ...], tuple[Guard, ...]] = {}
         others = job.others
         self._measured = [*job.rows, *(others.scored + others.calibration if others else ())]
@@ -52,9 +53,9 @@ class Candidates:
         """The reason why each guard that does not fit is not measured."""
         self.names = [name for name in WORKING_ORDER if name not in self.left_out]
 
-    def spec(self, names: Sequence[str]) -> VictimSpec:
+    def guarded_spec(self, names: Sequence[str]) -> VictimSpec:
         """Return the spec of the model behind these guards."""
-        spec, job = self._spec, self._job
+        spec, job = self.spec, self.job
         # A network runs its guards itself. Any other model is loaded, and probed, only once.
         if not isinstance(spec, FolderSpec):
             spec = _LoadedSpec(name=spec.name, path=spec.path, run=spec.run, job=job)
@@ -62,7 +63,7 @@ class Candidates:
 
     def overhead(self, names: Sequence[str]) -> Overhead:
         """Time the guards alone on honest rows, and count the texts that they pass to the model."""
-        victim, passed = self._job.victim, []
+        victim, passed = self.job.victim, []
 
         def count(inputs: Sequence[ModelInput]) -> np.ndarray:
             passed.append(len(inputs))
@@ -79,13 +80,13 @@ class Candidates:
     def _fitted(self, names: Sequence[str]) -> tuple[Guard, ...]:
         if (key := tuple(names)) not in self._guards:
             texts = [row.input for row in self._lessons or ()]
-            self._guards[key] = guards_for(self._spec, names, flagged=self.flagged, texts=texts)
+            self._guards[key] = guards_for(self.spec, names, flagged=self.flagged, texts=texts)
         return self._guards[key]
 
     def _objection(self, name: str) -> str | None:
-        if name in (each.name for each in self._spec.stored_guards()):
+        if name in (each.name for each in self.spec.stored_guards()):
             return "the model has it already"
-        gives_labels = self._job.victim.traits.outputs == Outputs.LABELS
+        gives_labels = self.job.victim.traits.outputs == Outputs.LABELS
         if name == "windows" and gives_labels and self.flagged is None:
             return "the model gives no scores, so it needs --flagged to choose among the pieces"
         if name != Spelling.name:
@@ -107,7 +108,7 @@ class Candidates:
 
         With no --dataset, `guard` learns from a run's own data, or else from nothing.
         """
-        run, job, own_rows = self._spec.run, self._job, None
+        run, job, own_rows = self.spec.run, self.job, None
         if run and run.data:
             with suppress(InputError):
                 own_rows = self._unmeasured(run.load_dataset(), run.data.partition)

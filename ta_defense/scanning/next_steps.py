@@ -3,11 +3,18 @@
 import os
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
 
-from ta_defense.data.examples import Dataset
+from ta_defense.data.label_matching import two_classes
+from ta_defense.data.split_names import LONE_SPLIT
+from ta_defense.evaluation.jobs import DatasetJob
+from ta_defense.scanning.candidates import Candidates
+from ta_defense.scanning.wording import listed
+from ta_defense.victims.local.onnx_spec import OnnxSpec
+from ta_defense.victims.one_label import OneLabel
+from ta_defense.victims.python_specs import FileSpec
 from ta_defense.data.splits import partition
 from ta_defense.scanning.changes import is_unseen
 from ta_defense.scanning.report import Report, Step
@@ -47,13 +54,15 @@ class Adviser:
 
     asked: Asked
     model: str | None
-    spec: VictimSpec
-    dataset: Dataset
-    flagged: str | None
-    """The model's own name for the flagged class."""
-    learns_from_dataset: bool
-    trains_on_dataset: bool
-    """Whether the model and the data are both multi-label or both not, as training needs."""
+    candidates: Candidates
+
+    @property
+    def spec(self) -> VictimSpec:
+        return self.candidates.spec
+
+    @property
+    def job(self) -> DatasetJob:
+        return self.candidates.job
 
     def steps(self, report: Report, records: Path) -> list[Step]:
         """List the steps, of which the summary shows the first few."""
@@ -70,22 +79,36 @@ class Adviser:
             return
         run = self._new_path("guarded", Path("runs"))
         options = ["--with", ",".join(remedy.guards)]
-        if self.flagged is not None and remedy.guards != ("spelling",):
-            options += ["--flagged", self.flagged]
-        if "spelling" in remedy.guards and self.learns_from_dataset:
+        if (flagged := self.candidates.flagged) is not None and remedy.guards != ("spelling",):
+            options += ["--flagged", flagged]
+        learns = "spelling" in remedy.guards
+        # Such a model may not say what its classes are, and then the data does.
+        needs_classes = isinstance(self.spec, FileSpec | OnnxSpec) and self._can_train_on_data()
+        if needs_classes or (learns and self.candidates.learns_from_dataset):
             options += self._data_options()
         command = _command("guard", _as_argument(self.model), *options, "--out", str(run))
-        yield Step(f"Put {' and '.join(remedy.guards)} in front of the model", command)
-        if command:
-            again = self.asked.scan([str(run)], self.asked.out / run.name)
-            yield Step("Then scan the guarded model", again)
+        yield Step(f"Put {listed(list(remedy.guards))} in front of the model", command)
+        if not command:
+            return
+        asked = self.asked
+        if needs_classes and not learns and self.job.sample.split == LONE_SPLIT:
+            # A run is otherwise scanned on the tenth of its data that it holds out.
+            asked = replace(asked, plan=asked.plan.model_copy(update={"split": LONE_SPLIT}))
+        yield Step("Then scan the guarded model", asked.scan([str(run)], asked.out / run.name))
+
+    def _can_train_on_data(self) -> bool:
+        try:
+            partition(self.job.dataset)
+        except InputError:
+            return False
+        return not self.job.sample.own_answers
 
     def _hardening(self, report: Report) -> Step | None:
-        if not isinstance(self.spec, FolderSpec) or not self.trains_on_dataset:
+        # `harden` fits classes, and not one label among several.
+        is_one_label = self.job.dataset.labels == two_classes(report.flagged or "")
+        if is_one_label or isinstance(self.job.victim, OneLabel):
             return None
-        try:
-            partition(self.dataset)
-        except InputError:
+        if not isinstance(self.spec, FolderSpec) or not self._can_train_on_data():
             return None
         guards = report.recommended.guards if report.recommended else ()
         options = ["--recipe", "+".join([*guards, "harden"]), "--model", self.model]
@@ -105,7 +128,7 @@ class Adviser:
         plan, run = self.asked.plan, self.spec.run
         if plan.dataset is None and run and run.data:
             own = {"label_map": run.data.label_map or None, **run.data.reading}
-            plan = EvalPlan.of(dataset=self.dataset.source, **own)
+            plan = EvalPlan.of(dataset=self.job.dataset.source, **own)
         return _options(plan, ("dataset", *_READING))
 
     def _new_path(self, ending: str, folder: Path, suffix: str = "") -> Path:

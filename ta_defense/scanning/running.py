@@ -51,17 +51,9 @@ def scan_all(
         except KeyboardInterrupt:
             say(f"Finished examples are kept in {plan.out}. Run the same command again to go on.")
             raise
-        fitting = scanner.candidates
-        adviser = Adviser(
-            asked,
-            model,
-            spec,
-            sample.dataset,
-            fitting.flagged,
-            fitting.learns_from_dataset,
-            fitting.is_multi_label == sample.is_multi_label,
-        )
+        adviser = Adviser(asked, model, scanner.candidates)
         reports.append(replace(report, steps=adviser.steps(report, plan.out)))
+        del scanner, adviser  # They hold the model, whose memory the next one needs.
     return reports
 
 

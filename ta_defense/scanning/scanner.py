@@ -130,7 +130,7 @@ class Scanner:
             with self._allowance.turn():
                 check_time()
                 overhead = self.candidates.overhead(guards)
-                job = self._job(self.candidates.spec(guards))
+                job = self._job(self.candidates.guarded_spec(guards))
         except BudgetSpent:
             self._not_loaded.append(guards)
         else:

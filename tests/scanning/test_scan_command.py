@@ -156,6 +156,21 @@ def test_a_file_with_no_labels_is_scanned_against_the_models_answers(asked, cli,
     assert ranked.exit_code == 2 and "no labels" in ranked.stderr
 
 
+def test_a_multi_label_function_and_a_second_model_share_one_page(asked, cli):
+    Path("tags.py").write_text(
+        "def model(texts):\n"
+        "    return [{'spam': 0.9 if 'prize' in t.split() else 0.2, 'rude': 0.3} for t in texts]\n"
+    )
+    result = cli("scan", "tags.py", "filter.py", "--dataset", "messages.csv", *QUICK)
+    page = Path("scan/scan.html").read_text()
+    for name in ("tags.py", "filter.py"):
+        assert f"{name} can be evaded" in result.stdout and f"<h1>{name} can be" in page
+    guard, scan, *_ = commands_in(result.stdout)
+    assert cli(*guard).exit_code == 0
+    row = json.loads(cli(*scan, "--json").stdout)[0]
+    assert (row["n"], row["accuracy_under_attack"]) == (len(SPAM), 1)
+
+
 def test_failed_requests_are_shown_apart(cli):
     def answer(request):
         text = request.body["text"]
