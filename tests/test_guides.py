@@ -10,7 +10,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import joblib
 import pytest
+from scanning_support import HAM, SPAM, write_messages
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
 from support import write_csv
 
 import ta_defense
@@ -79,6 +84,22 @@ def test_a_victim_from_outside_the_package_is_attacked(shell):
     attack, transform = ranked("lexicon")
     assert (attack["model"], attack["errors"], transform["attack"]) == ("lexicon.py", 0, "typos")
     assert attack["accuracy_under_attack"] < attack["clean_accuracy"]
+
+
+def test_a_filter_is_scanned_guarded_and_scanned_again(shell, cli, monkeypatch):
+    # One disguise stands in for the searches, which would take a minute.
+    monkeypatch.setattr("ta_defense.api.scan.SEARCHES", ["fullwidth"])
+    texts, labels = HAM + SPAM, ["ham"] * len(HAM) + ["spam"] * len(SPAM)
+    pipeline = make_pipeline(TfidfVectorizer(), LogisticRegression()).fit(texts, labels)
+    joblib.dump(pipeline, "filter.joblib")
+    write_messages("messages.csv")
+    Path("inbox.txt").write_text("\n".join(texts))
+    first, advised, unlabelled = blocks("scan.md", "sh")
+    printed = cli(*shlex.split(first)[1:]).stdout
+    assert re.findall("^  (ta-defense .*)", printed, re.MULTILINE) == advised.splitlines()
+    shell([advised, unlabelled])
+    assert "Nothing got past filter-guarded" in Path("scan/filter-guarded/scan.html").read_text()
+    assert "was read with no labels" in Path("scan/inbox/scan.html").read_text()
 
 
 def test_a_spam_filter_is_guarded_hardened_and_shipped(shell, monkeypatch, capsys):

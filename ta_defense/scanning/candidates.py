@@ -25,7 +25,6 @@ from ta_defense.victims.folder_spec import FolderSpec
 from ta_defense.victims.guarded import GuardedSpec
 from ta_defense.victims.one_label import OneLabel
 from ta_defense.victims.outputs import Outputs
-from ta_defense.victims.one_label import OneLabel
 from ta_defense.victims.spec import VictimSpec
 
 if TYPE_CHECKING:

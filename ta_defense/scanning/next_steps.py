@@ -9,19 +9,19 @@ from pathlib import Path
 
 from ta_defense.data.label_matching import two_classes
 from ta_defense.data.split_names import LONE_SPLIT
+from ta_defense.data.splits import partition
 from ta_defense.evaluation.jobs import DatasetJob
 from ta_defense.scanning.candidates import Candidates
-from ta_defense.scanning.wording import listed
-from ta_defense.victims.local.onnx_spec import OnnxSpec
-from ta_defense.victims.one_label import OneLabel
-from ta_defense.victims.python_specs import FileSpec
-from ta_defense.data.splits import partition
 from ta_defense.scanning.changes import is_unseen
 from ta_defense.scanning.report import Report, Step
+from ta_defense.scanning.wording import listed
 from ta_defense.schemas.plan import EvalPlan, option_of
 from ta_defense.support.errors import InputError
 from ta_defense.support.files import safe_name
 from ta_defense.victims.folder_spec import FolderSpec
+from ta_defense.victims.local.onnx_spec import OnnxSpec
+from ta_defense.victims.one_label import OneLabel
+from ta_defense.victims.python_specs import FileSpec
 from ta_defense.victims.spec import VictimSpec
 
 _READING = ("text_columns", "label_column", "encoding", "no_header", "task", "label_map")
