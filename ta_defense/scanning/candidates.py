@@ -46,7 +46,6 @@ class Candidates:
         self._measured = [*job.rows, *(others.scored + others.calibration if others else ())]
         self.flagged = job.victim.labels[job.classes[others.flagged]] if others else None
         """The model's own name for the flagged class."""
-        self.is_multi_label = isinstance(job.victim, OneLabel)
         self._lessons, self.learns_from_dataset = self._choose_lessons()
         self.left_out = {name: why for name in WORKING_ORDER if (why := self._objection(name))}
         """The reason why each guard that does not fit is not measured."""

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
 
-from ta_defense.data.label_matching import two_classes
 from ta_defense.data.split_names import LONE_SPLIT
 from ta_defense.data.splits import partition
 from ta_defense.evaluation.jobs import DatasetJob
+from ta_defense.evaluation.samples import Sample
 from ta_defense.scanning.candidates import Candidates
 from ta_defense.scanning.changes import is_unseen
 from ta_defense.scanning.report import Report, Step
@@ -54,6 +54,7 @@ class Adviser:
 
     asked: Asked
     model: str | None
+    sample: Sample
     candidates: Candidates
 
     @property
@@ -104,9 +105,8 @@ class Adviser:
         return not self.job.sample.own_answers
 
     def _hardening(self, report: Report) -> Step | None:
-        # `harden` fits classes, and not one label among several.
-        is_one_label = self.job.dataset.labels == two_classes(report.flagged or "")
-        if is_one_label or isinstance(self.job.victim, OneLabel):
+        # Training needs a model and data that are both multi-label, or both not.
+        if isinstance(self.job.victim, OneLabel) != self.sample.is_multi_label:
             return None
         if not isinstance(self.spec, FolderSpec) or not self._can_train_on_data():
             return None
@@ -114,7 +114,7 @@ class Adviser:
         options = ["--recipe", "+".join([*guards, "harden"]), "--model", self.model]
         options += self._data_options()
         if report.flagged is not None:
-            options += ["--flagged", report.flagged]
+            options += ["--flagged", "1" if self.sample.named_by_flag else report.flagged]
         run = self._new_path("hardened", Path("runs"))
         purpose = "Train it against the searches that still get through (not measured here)"
         return Step(purpose, _command("train", *options, "--out", str(run)))

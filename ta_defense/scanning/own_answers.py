@@ -38,7 +38,6 @@ def self_labelled(
     loading = Loading(
         probes=tuple(row.input for row in rows[:PROBES]),
         has_classes=True,
-        label=plan.flagged,
         decision=None if plan.threshold is None else Threshold(plan.threshold),
         label=plan.flagged,
     )

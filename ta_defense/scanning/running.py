@@ -51,7 +51,7 @@ def scan_all(
         except KeyboardInterrupt:
             say(f"Finished examples are kept in {plan.out}. Run the same command again to go on.")
             raise
-        adviser = Adviser(asked, model, scanner.candidates)
+        adviser = Adviser(asked, model, sample, scanner.candidates)
         reports.append(replace(report, steps=adviser.steps(report, plan.out)))
         del scanner, adviser  # They hold the model, whose memory the next one needs.
     return reports
