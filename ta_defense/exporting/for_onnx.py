@@ -33,7 +33,10 @@ def write_for_onnx(predictor: Predictor, folder: Path) -> list[str]:
     (code / "__init__.py").touch()
     ship_code(onnx_classifier.__name__, code)
     (folder / "classifier.py").write_text(_CLASSIFIER_FILE, encoding="utf-8")
-    return ["onnxruntime>=1.18", *requirements_of_guards([each.name for each in predictor.guards])]
+    return [
+        "onnxruntime>=1.20,<2",
+        *requirements_of_guards([each.name for each in predictor.guards]),
+    ]
 
 
 def _write_network(predictor: Predictor, folder: Path) -> None:

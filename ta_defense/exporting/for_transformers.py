@@ -14,7 +14,7 @@ from ta_defense.models.loading import OUR_CLASSES
 from ta_defense.standalone import modeling
 
 _MODULE = flat_name(modeling.__name__)
-_LIBRARIES = ("torch>=2.6", "transformers>=4.57,<6")
+_LIBRARIES = ("torch>=2.6,<3", "transformers>=4.57,<6")
 _END, _PADDING = "[END]", "[PAD]"
 
 

@@ -10,7 +10,10 @@ from importlib.util import find_spec
 from pathlib import Path
 
 _OUR_IMPORT = re.compile(r"^( *)from (ta_defense\.[\w.]+) import", re.MULTILINE)
-_LIBRARIES = ("numpy>=1.26", "pydantic>=2.7,<3", "rapidfuzz>=3", "scipy>=1.11", "tokenizers>=0.22")
+_LIBRARIES = (
+    *("numpy>=1.26,<3", "pydantic>=2.7,<3", "rapidfuzz>=3,<5", "scipy>=1.11,<2"),
+    "tokenizers>=0.22,<1",  # Its version 1 has another interface.
+)
 # The guards read these packages' tables, so another release could change an answer.
 _DATA_PACKAGES = ("confusable-homoglyphs", "symspellpy")
 
