@@ -1,11 +1,12 @@
 """Seed each example by itself, so that order, workers and interruptions change no result."""
 
 import hashlib
+import random
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import numpy as np
 import torch
-from textattack.shared import utils
 
 from ta_defense.speed.scheduler import random_state, set_random_state
 
@@ -21,7 +22,9 @@ def seeded(seed: int) -> Iterator[None]:
     state = random_state()
     gpus_in_use = [torch.cuda.current_device()] if torch.cuda.is_initialized() else []
     with torch.random.fork_rng(devices=gpus_in_use):
-        utils.set_seed(seed)
+        random.seed(seed)
+        np.random.seed(seed)
+        torch.manual_seed(seed)
         try:
             yield
         finally:

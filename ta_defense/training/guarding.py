@@ -143,7 +143,8 @@ def _write_around(plan: Guarding, rows: list[Example], folder: Path) -> _Written
 def _loading(plan: Guarding, rows: list[Example]) -> Loading:
     """Try the model on the data, if there is any, as `eval` would."""
     if plan.data is None:
-        return Loading(stock_probes(plan.spec.texts_per_input))
+        probes = stock_probes(plan.spec.texts_per_input)
+        return Loading(probes, has_classes=plan.flagged is not None)
     probes, labels = tuple(row.input for row in shuffled(rows, 0)[:_PROBES]), plan.data.labels
     return Loading(probes, has_classes=0 < len(labels) <= 2, labels=tuple(labels))
 

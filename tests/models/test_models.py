@@ -178,7 +178,8 @@ def imported_by(code):
 
 def test_the_predictor_does_not_import_textattack(runs):
     modules = imported_by(
-        f"import ta_defense; ta_defense.Predictor({str(runs['lstm'])!r}).predict(['a'])"
+        f"import ta_defense; ta_defense.Predictor({str(runs['lstm'])!r}).predict(['a'])\n"
+        "ta_defense.Predictor(lambda text: [0.5, 0.5]).predict(['a'])"
     )
     assert "torch" in modules and "textattack" not in modules
 
