@@ -14,7 +14,7 @@ from ta_defense.inference.predictor import Predictor, texts_per_input
 from ta_defense.models.interface import count_truncated, labels_of, token_limit
 from ta_defense.models.loading import pick_device
 from ta_defense.standalone.answers import answers_to
-from ta_defense.support.errors import InputError, TaDefenseError, described
+from ta_defense.support.errors import InputError, Refusal, RequestFailed, TaDefenseError, described
 from ta_defense.support.progress import say
 from ta_defense.victims.predictor import VictimPredictor
 from ta_defense.victims.spec import VictimSpec
@@ -33,7 +33,8 @@ def predict(
 
     A multi-label model gives `labels` in place of `label`, and one of several scores `scores`. One
     output that the config does not explain gives its `score` and, by a sigmoid, its `probability`.
-    A model that answers with labels alone gives no `probabilities`.
+    A model that answers with labels alone gives no `probabilities`. A text that a server gives no
+    label has an `error`.
     A certified run adds `certified` and `margin`, as `Predictor.certify` gives them.
 
     `inputs` is a list of texts or pairs, the path of a table or `.txt` file, or a stream of lines.
@@ -76,11 +77,22 @@ def _victims_answers(
     sides = len(sides_of(texts[0])) if texts else None
     predictor = VictimPredictor(spec, pick_device(device), texts_per_input=sides)
     try:
-        return predictor.answers(texts)
+        return _answers_or_errors(predictor, texts)
     except TaDefenseError:
         raise
     except Exception as error:
         raise TaDefenseError(f"{spec.name} failed on these texts ({described(error)}).") from error
+
+
+def _answers_or_errors(predictor: VictimPredictor, texts: list[ModelInput]) -> list[dict[str, Any]]:
+    """Find by halves the texts that a server does not answer, so that the others are not lost."""
+    try:
+        return predictor.answers(texts)
+    except (Refusal, RequestFailed) as error:
+        if len(texts) == 1:
+            return [{"label": None, "error": described(error)}]
+    half = len(texts) // 2
+    return _answers_or_errors(predictor, texts[:half]) + _answers_or_errors(predictor, texts[half:])
 
 
 def _singles_or_pairs(

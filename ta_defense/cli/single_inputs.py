@@ -11,6 +11,7 @@ import click
 import ta_defense
 from ta_defense.attacks import attack_title
 from ta_defense.cli import options
+from ta_defense.support.errors import TaDefenseError
 from ta_defense.support.text import printable
 
 # A run of spaces is one piece, since difflib's time grows with the square of equal pieces.
@@ -82,5 +83,8 @@ def predict(file: str, **arguments: Any) -> None:
     FILE is a table, or a .txt file with one text a line and a tab between the texts of a pair.
     The default is standard input.
     """
-    for row in ta_defense.predict(inputs=sys.stdin.buffer if file == "-" else file, **arguments):
+    rows = ta_defense.predict(inputs=sys.stdin.buffer if file == "-" else file, **arguments)
+    for row in rows:
         click.echo(json.dumps(row))
+    if unanswered := sum("error" in row for row in rows):
+        raise TaDefenseError(f"{unanswered:,} of the texts got no label. See each one's `error`.")

@@ -18,7 +18,7 @@ from ta_defense.victims.descriptions import (
 )
 from ta_defense.victims.folder_spec import folder_digest
 from ta_defense.victims.spec import VictimSpec
-from ta_defense.victims.templates import environment_values
+from ta_defense.victims.templates import environment_values, text_placeholders
 
 if TYPE_CHECKING:
     import torch
@@ -65,6 +65,8 @@ class DescribedSpec(VictimSpec):
         from ta_defense.victims.remote.classifier import ClassifierService
         from ta_defense.victims.remote.victim import RemoteVictim
 
+        if not self.loading.reuses_answers:
+            description = description.model_copy(update={"cache": False})
         if isinstance(description, OpenAIModel):
             return RemoteVictim(ChatService(description, self.name), probes, self.is_randomised)
         assert isinstance(description, HttpModel)
@@ -72,6 +74,11 @@ class DescribedSpec(VictimSpec):
 
     def pinned_to(self, victim: Victim) -> Self:
         return replace(super().pinned_to(victim), is_randomised=victim.traits.randomised)
+
+    @property
+    def texts_per_input(self) -> int | None:
+        names = text_placeholders(self.description.model_dump(mode="json"))
+        return None if "texts" in names else len(names)
 
     def code(self) -> bytes:
         return self.digest.encode()

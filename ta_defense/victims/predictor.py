@@ -32,7 +32,9 @@ class VictimPredictor:
         guards: Sequence[Guard] = (),
         texts_per_input: int | None = None,
     ) -> None:
-        loading = Loading(stock_probes(texts_per_input or spec.texts_per_input))
+        loading = Loading(
+            stock_probes(texts_per_input or spec.texts_per_input), reuses_answers=False
+        )
         spec, guards = replace(spec, loading=loading), checked_guards(guards)
         self.victim = spec.create_guarded(device, guards) if guards else spec.create(device)
         self.labels, self.tokenizer = tuple(self.victim.labels), self.victim.tokenizer

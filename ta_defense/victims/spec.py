@@ -58,6 +58,8 @@ class Loading:
     """The classes that are expected, for a function that does not list its own."""
     known: Traits = field(default_factory=Traits)
     """The `outputs` and `multi_label` of a user's model, where a run has recorded them."""
+    reuses_answers: bool = True
+    """Whether a server's answers to earlier commands may stand in for new ones."""
 
 
 @dataclass(frozen=True, kw_only=True)

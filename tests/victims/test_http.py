@@ -135,6 +135,20 @@ def test_a_multi_label_server_is_judged_on_one_label(serve, cli, answer, setting
     assert (row["clean_accuracy"], row["false_positive_rate"]) == (accuracy, 0)
 
 
+def test_a_batch_in_another_order_is_refused(serve):
+    server = serve(lambda request: {"scores": list(map(scores, sorted(request.body)))})
+    with pytest.raises(InputError, match="another order"):
+        ta_defense.predict(HttpModel(**settings_for(server, request="$texts")), ["a"])
+
+
+def test_predict_keeps_the_answers_beside_a_refusal_and_caches_none(serve, cli):
+    server = serve(lambda r: {"scores": "unsure"} if r.body["text"] == "x" else scoring(r))
+    result = cli("predict", command(server)[0], input="a\tprize\nx\nhome\n")
+    rows = [json.loads(line) for line in result.stdout.splitlines()]
+    assert [row["label"] for row in rows] == ["spam", None, "ham"] and "Refusal" in rows[1]["error"]
+    assert result.exit_code == 1 and not Path("answers").exists()
+
+
 def test_a_text_stays_one_json_value(serve, monkeypatch):
     monkeypatch.setenv("KEY", KEY)
     server = serve(scoring)

@@ -61,9 +61,10 @@ class Asker:
             return False
         if isinstance(first, Refusal) or isinstance(second, Refusal):
             return type(first) is not type(second)
-        if self.outputs == Outputs.LOGITS:
-            first, second = softmax(first), softmax(second)
-        return not np.allclose(first, second, rtol=self._service.jitter, atol=_LEAST_DIFFERENCE)
+        ours, theirs = (
+            softmax(x) if self.outputs == Outputs.LOGITS else x for x in (first, second)
+        )
+        return not np.allclose(ours, theirs, rtol=self._service.jitter, atol=_LEAST_DIFFERENCE)
 
     def _answers(self, texts: Sequence[ModelInput], repeats: Sequence[ModelInput]) -> list[Answer]:
         check_time()

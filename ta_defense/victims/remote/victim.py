@@ -98,13 +98,31 @@ def _confirmed_cache(
     kept = cache.get(texts)
     fresh = dict(zip(texts, answers, strict=True))
     has_changed = any(asker.differ(each.answer, fresh[text]) for text, each in kept.items())
-    if (has_changed or not kept) and any(map(asker.differ, answers, asker.afresh(texts))):
+    if (has_changed or not kept) and _wavers(service, asker, texts, answers):
         return None
     if has_changed:
         say(f"{service.name} has changed since its answers were cached, so it is asked afresh.")
         cache.clear()
     cache.put((text, each) for text, each in fresh.items() if not isinstance(each, RequestFailed))
     return cache
+
+
+def _wavers(
+    service: Service, asker: Asker, texts: Sequence[ModelInput], first: Sequence[Answer]
+) -> bool:
+    """Ask again in another order, and refuse a server that mixes up a batch's answers."""
+    second = asker.afresh(texts[::-1])[::-1]
+    if not any(map(asker.differ, first, second)):
+        return False
+    if service.batch_size > 1 and all(isinstance(x, np.ndarray) for x in [*first, *second]):
+        in_order = (np.sort(np.array(each), axis=0) for each in (first, second))
+        third = asker.afresh(texts[::-1])[::-1]
+        if not any(map(asker.differ, *in_order)) and not any(map(asker.differ, second, third)):
+            raise VictimUnusable(
+                f"{service.name} answers a batch in another order than its texts. "
+                "Put them in order in its `response`, or give it `batch_size: 1`."
+            )
+    return True
 
 
 def _cache_file(service: Service, texts: Sequence[ModelInput]) -> Path | None:
