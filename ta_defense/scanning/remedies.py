@@ -34,9 +34,12 @@ def remedy_of(guards: Guards, plain: Marks, guarded: Marks) -> Remedy:
 
 
 def worth_combining(plain: Marks, guarded: Mapping[Guards, Marks]) -> Guards:
-    """Return the best guard, with each other helpful one that clearly beats it under some trick."""
+    """Return the best guard, and each other that clearly beats all before it under a trick."""
     helpful = _helpful(plain, guarded)
-    chosen = helpful[:1] + [g for g in helpful[1:] if _beats(guarded[g], guarded[helpful[0]])]
+    chosen = helpful[:1]
+    for guards in helpful[1:]:
+        if set.intersection(*(_wins(guarded[guards], guarded[each]) for each in chosen)):
+            chosen.append(guards)
     return tuple(name for name in WORKING_ORDER if (name,) in chosen)
 
 
@@ -45,7 +48,7 @@ def best_guards(plain: Marks, guarded: Mapping[Guards, Marks]) -> Guards | None:
     helpful = _helpful(plain, guarded)
     alone = next((guards for guards in helpful if len(guards) == 1), None)
     for guards in helpful:
-        if len(guards) > 1 and (alone is None or _beats(guarded[guards], guarded[alone])):
+        if len(guards) > 1 and (alone is None or _wins(guarded[guards], guarded[alone])):
             return guards
     return alone
 
@@ -61,8 +64,10 @@ def _worth(remedy: Remedy) -> float:
     return -sum(each.rise for each in remedy.through.values() if each.is_clear)
 
 
-def _beats(ours: Marks, theirs: Marks) -> bool:
-    return any(each.is_clear and each.rise < 0 for each in _changes(theirs, ours).values())
+def _wins(ours: Marks, theirs: Marks) -> set[str]:
+    return {
+        name for name, each in _changes(theirs, ours).items() if each.is_clear and each.rise < 0
+    }
 
 
 @dataclass(frozen=True)

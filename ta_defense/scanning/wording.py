@@ -222,6 +222,8 @@ class Words:
             still = titles(self.still_through(remedy), most=4)
             mean = " on average" if len(gains) > 1 else ""
             rest = f"\nStill getting through: {still}." if still else ""
+            untested = [each.name for each in report.findings if each.name not in remedy.through]
+            rest += f"\nNot run on the guarded model: {titles(untested)}." if untested else ""
             return f"The {guards} {verb} {tricks} from {before} to {after}{mean}.{rest}"
         if any(each.verdict is Verdict.COSTLY for each in report.remedies):
             return "No guard is recommended: those that help also harm honest texts."

@@ -63,6 +63,8 @@ def test_guards_are_combined_only_where_each_adds_something():
     guarded = {("unicode",): marks(a=100), ("spelling",): marks(a=60), ("windows",): marks(b=50)}
     both = worth_combining(marks(), guarded)
     assert both == ("unicode", "windows")
+    redundant = guarded | {("spelling",): marks(a=30, b=50)}
+    assert worth_combining(marks(), redundant) == ("unicode", "spelling")
     assert best_guards(marks(), guarded | {both: marks(a=100, b=50)}) == both
     assert best_guards(marks(), guarded | {both: marks(a=100, b=3)}) == ("unicode",)
 
