@@ -26,7 +26,7 @@ from ta_defense.scanning.remedies import Guards, best_guards, remedy_of, worth_c
 from ta_defense.scanning.report import Overhead, Report, Share, Written
 from ta_defense.scanning.turns import Lane, Sheet, take_turns
 from ta_defense.scanning.wording import listed, named
-from ta_defense.support.budget import Budget, BudgetSpent, check_time, spending
+from ta_defense.support.budget import Budget, BudgetSpent, Limit, spending
 from ta_defense.support.progress import hushed, say
 from ta_defense.transforms.catalog import ALL_TRANSFORMS
 from ta_defense.victims.spec import VictimSpec
@@ -69,6 +69,7 @@ class Scanner:
         self._evaluation, self._allowance = evaluation, allowance
         self._subjects: dict[Guards, _Subject] = {}
         self._not_loaded: list[Guards] = []
+        self._seconds_to_add = 0.0
         self._stack = ExitStack()
         self._last_news = time.monotonic()
         self.candidates: Candidates
@@ -126,15 +127,19 @@ class Scanner:
         return job
 
     def _add(self, guards: Guards) -> None:
+        started = time.monotonic()
         try:
             with self._allowance.turn():
-                check_time()
+                # Loading cannot be interrupted, and is of no use with no time left for rows.
+                if self._allowance.seconds_left <= 2 * self._seconds_to_add:
+                    raise BudgetSpent(Limit.MINUTES)
                 overhead = self.candidates.overhead(guards)
                 job = self._job(self.candidates.guarded_spec(guards))
         except BudgetSpent:
             self._not_loaded.append(guards)
         else:
             self._subjects[guards] = self._subject(job, overhead)
+            self._seconds_to_add = time.monotonic() - started
 
     def _subject(self, job: DatasetJob, overhead: Overhead | None) -> _Subject:
         evaluation, plain = self._evaluation, self._subjects.get(())

@@ -8,7 +8,7 @@ from ta_defense.scanning.changes import visible
 from ta_defense.scanning.report import Change, Finding, Overhead, Remedy, Report, Share, Verdict
 from ta_defense.transforms.catalog import TRANSFORMS
 
-_LONGEST_NAME = 48
+_LONGEST_NAME = 60
 _FOR_A_MODEL = "It matters only if a language model reads the text after your filter."
 _TRICKS = {
     "lookalikes": ("Look-alike letters", "Cyrillic and Greek letters that look like Latin ones."),
@@ -231,6 +231,8 @@ class Words:
             return "No guard is recommended, since nothing got through."
         if not report.remedies:
             return "There is no further guard that fits this model."
+        if all(each.verdict is Verdict.UNMEASURED for each in report.remedies):
+            return "No guard is recommended, since the budget did not reach them."
         so_far = " on the rows so far" if report.stopped_by else ""
         return f"No guard is recommended: none showed a clear gain{so_far}."
 
