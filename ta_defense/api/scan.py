@@ -80,8 +80,10 @@ def scan_reports(models: object, *, no_labels: bool, **options: Any) -> tuple[li
     device = pick_device(plan.device)
     evaluation = Evaluation(plan, searches, rewrites or EVASIONS, resources, device)
     asked = Asked(as_typed, given, no_labels, out)
-    reports = scan_all(specs, data, evaluation, asked, budget)
-    write_whole(out / PAGE, page_of(reports))
+    reports = []
+    for report in scan_all(specs, data, evaluation, asked, budget):
+        reports.append(report)
+        write_whole(out / PAGE, page_of(reports))  # A later model's fault must not cost this page.
     return reports, out / PAGE
 
 

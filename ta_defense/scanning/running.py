@@ -1,6 +1,6 @@
 """A scan takes each of its models in turn, with an equal share of the budget that is left."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ta_defense.data.examples import Dataset
@@ -27,9 +27,9 @@ def scan_all(
     evaluation: Evaluation,
     asked: Asked,
     budget: Budget,
-) -> list[Report]:
+) -> Iterator[Report]:
     """Scan each model on `data`, or without it on its run's own."""
-    plan, reports = evaluation.plan, []
+    plan = evaluation.plan
     samples = [] if isinstance(data, Unlabelled) else samples_for(specs, data, plan.reading, plan)
     for sample in samples:
         if not sample.dataset.labels:
@@ -52,9 +52,8 @@ def scan_all(
             say(f"Finished examples are kept in {plan.out}. Run the same command again to go on.")
             raise
         adviser = Adviser(asked, model, sample, scanner.candidates)
-        reports.append(replace(report, steps=adviser.steps(report, plan.out)))
+        yield replace(report, steps=adviser.steps(report, plan.out))
         del scanner, adviser  # They hold the model, whose memory the next one needs.
-    return reports
 
 
 def _self_labelled_sample(

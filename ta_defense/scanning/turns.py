@@ -112,9 +112,9 @@ class Lane:
         return int(max(1, min(most, share / self._cost_of_a_row if self._cost_of_a_row else most)))
 
     def _advance(self, step: int) -> None:
-        recording = self.sheet.opened()
+        is_first, recording = self.sheet.recording is None, self.sheet.opened()
         rows: float = self.reached + step
-        if self.audited:
+        if is_first:
             rows = max(rows, recording.resumes_from())
         recording.advance(int(min(rows, self.goal)), self.audited)
 

@@ -255,7 +255,8 @@ class Words:
     def _unanswered(self) -> list[str]:
         name, sentences = self.report.record.model.name, []
         records = [record for record, _ in self.report.records if record.model.name == name]
-        results = [each.unanswered for r in records for each in (*r.attacks, *r.transforms)]
+        results = [each.unanswered for record in records for each in record.attacks]
+        results += [each.unanswered for record in records for each in record.transforms]
         counts = [each for each in results if each]
         if failed := sum(each.failed for each in self.report.findings):
             causes = {
