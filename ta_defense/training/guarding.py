@@ -126,7 +126,7 @@ def _write_around(plan: Guarding, rows: list[Example], folder: Path) -> _Written
         was_at=None if copy else str(place),
         member=bare.member if isinstance(bare, FileSpec) else None,
         texts_per_input=len(sides_of(loading.probes[0])),
-        outputs=(victim.traits.outputs or Outputs.LOGITS).value,
+        outputs=Outputs(victim.traits.outputs or Outputs.LOGITS).value,
         multi_label=victim.traits.multi_label,
     )
     for guard in guards:
