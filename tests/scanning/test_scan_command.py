@@ -159,7 +159,8 @@ def test_a_file_with_no_labels_is_scanned_against_the_models_answers(asked, cli,
 def test_a_multi_label_function_and_a_second_model_share_one_page(asked, cli):
     Path("tags.py").write_text(
         "def model(texts):\n"
-        "    return [{'spam': 0.9 if 'prize' in t.split() else 0.2, 'rude': 0.3} for t in texts]\n"
+        "    return [{w: 0.9 if k in t.split() else 0.2 for w, k in KEYS.items()} for t in texts]\n"
+        "KEYS = {'spam': 'prize', 'personal': 'anna'}\n"
     )
     result = cli("scan", "tags.py", "filter.py", "--dataset", "messages.csv", *QUICK)
     page = Path("scan/scan.html").read_text()
