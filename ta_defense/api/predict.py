@@ -65,8 +65,9 @@ def _inputs(inputs: Any, reading: ReadOptions, texts_in_each: int | None) -> lis
     return list(inputs)
 
 
-def _note_cut_texts(predictor: Predictor, texts: list[ModelInput]) -> None:
-    is_cut = not any(isinstance(guard, Windows) for guard in predictor.guards)
+def _note_cut_texts(predictor: Predictor | VictimPredictor, texts: list[ModelInput]) -> None:
+    reads_on = any(isinstance(guard, Windows) for guard in predictor.guards)
+    is_cut = predictor.tokenizer is not None and not reads_on
     if is_cut and (truncated := count_truncated(predictor.tokenizer, predictor.rewritten(texts))):
         say(f"{truncated:,} inputs are cut to {token_limit(predictor.tokenizer)} tokens.")
 
@@ -76,6 +77,7 @@ def _victims_answers(
 ) -> list[dict[str, Any]]:
     sides = len(sides_of(texts[0])) if texts else None
     predictor = VictimPredictor(spec, pick_device(device), texts_per_input=sides)
+    _note_cut_texts(predictor, texts)
     try:
         return _answers_or_errors(predictor, texts)
     except TaDefenseError:

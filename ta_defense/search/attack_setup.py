@@ -72,8 +72,8 @@ class AttackSetup:
         )
         if not attack.is_black_box and victim.differentiable is None:
             raise InputError(
-                f"{attack_title(self.name)} cannot run: it needs gradients, which only a run or "
-                "a Hugging Face classifier gives. Choose another attack."
+                f"{attack_title(self.name)} cannot run: it needs gradients, which only a "
+                "PyTorch network in a folder gives. Choose another attack."
             )
         if self.rough_checks:
             for check in attack.constraints:

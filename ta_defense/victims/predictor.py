@@ -9,7 +9,7 @@ import torch
 from scipy.special import expit, softmax
 
 from ta_defense.data.examples import ModelInput
-from ta_defense.guards.base import Guard
+from ta_defense.guards.base import Guard, GuardContext, rewrite_inputs
 from ta_defense.guards.certified import Certificate, certifier_of, single_texts
 from ta_defense.guards.inputs import readable
 from ta_defense.guards.storage import checked_guards
@@ -49,6 +49,11 @@ class VictimPredictor:
             return np.empty((0, len(self.labels) or 1))
         traits = self.victim.traits
         return as_logits(self.victim.rows(texts), traits.outputs, traits.multi_label)
+
+    def rewritten(self, inputs: Sequence[ModelInput]) -> list[ModelInput]:
+        """Return the inputs as the guards that are not randomised rewrite them."""
+        guards = [guard for guard in self.guards if not guard.randomised]
+        return rewrite_inputs(guards, readable(inputs), GuardContext(self.tokenizer))
 
     def probabilities(self, inputs: Sequence[ModelInput]) -> np.ndarray:
         """Return the softmax over classes, or the sigmoid of each output that stands alone."""

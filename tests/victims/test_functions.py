@@ -112,6 +112,14 @@ def test_a_file_that_gives_no_model_is_refused(cli, source, name, complaint):
     assert result.exit_code == 2 and complaint in result.stderr
 
 
+def test_a_flagged_class_shows_that_one_number_is_a_probability():
+    file = written("f.py", "def predict(text): return 0.8 if 'free' in text else 0.1")
+    with pytest.raises(InputError, match="Add --dataset"):
+        ta_defense.guard(file, "unicode", out="guarded")
+    run = ta_defense.guard(file, "unicode", flagged="1", out="guarded")
+    assert Predictor(run).predict(["fr\u200bee", "six"]) == ["1", "0"]
+
+
 def test_a_function_beside_a_model_is_the_one_that_is_used():
     source = "model = int\nlabels = ['ham', 'spam']\ndef predict(text): return 'free' in text"
     assert Predictor(written("f.py", source)).predict(TEXTS[:2]) == ["spam", "ham"]

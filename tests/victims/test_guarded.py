@@ -1,5 +1,6 @@
 """Guards around any victim, with nothing written to disk."""
 
+import pickle
 from dataclasses import replace
 from pathlib import Path
 
@@ -95,6 +96,15 @@ def test_a_guarded_spec_is_evaluated_beside_its_model_with_a_record_of_its_own()
     assert [row["model"] for row in results] == ["Share", "with unicode", "with spelling"]
     assert len({row["record"] for row in results}) == 3
     assert results[0]["accuracy_under_attack"] == 0 and len(log_of(results[2])) == 3
+
+
+def test_a_worker_is_sent_the_same_guarded_victim_and_refuses_other_guards():
+    spec = replace(spec_around(Share(), "unicode"), loading=Loading(probes=("hello",)))
+    sent = pickle.loads(pickle.dumps(spec.pinned_to(spec.load("cpu"))))
+    assert sent.load("cpu").prediction(HIDDEN) == 1
+    other = replace(spec_around(Share(), "windows"), loading=sent.loading, identity=sent.identity)
+    with pytest.raises(ta_defense.TaDefenseError, match="now loads other"):
+        other.load("cpu")
 
 
 def test_a_network_keeps_its_quick_path_and_the_guards_that_it_has(runs):

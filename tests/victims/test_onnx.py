@@ -1,6 +1,7 @@
 """A folder with an ONNX graph is a victim, which answers as its PyTorch model does."""
 
 import json
+import os
 import shutil
 import warnings
 from pathlib import Path
@@ -16,6 +17,7 @@ from ta_defense import InputError, Predictor
 from ta_defense.victims.folder_spec import FolderSpec
 from ta_defense.victims.kinds import find_victims
 
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 TEXTS = ["the film was great", "", "the plot was aw\u200bful", "so dull " * 300, "a great cast"]
 
 
@@ -51,6 +53,17 @@ def test_a_graph_gives_its_networks_logits_and_falls_to_the_same_attacks(
     arguments = ["--dataset", easy_file, "--attacks", "deepwordbug", "-n", 4, "--no-audit"]
     ours, theirs = (log_of(row) for row in evaluated(cli, exported, plain, *arguments))
     assert [line["verdict"] for line in ours] == [line["verdict"] for line in theirs]
+
+
+def test_a_quantised_graph_answers_a_text_as_it_does_alone(exported):
+    from onnxruntime.quantization import quantize_dynamic
+
+    folder = Path(shutil.copytree(exported, "small"))
+    quantize_dynamic(folder / "onnx/model.onnx", file := folder / "onnx/model_quantized.onnx")
+    texts = ["the film was great", "the plot was awful"]
+    alone = [Predictor(file).logits([text])[0] for text in texts]
+    np.testing.assert_array_equal(Predictor(file).logits(texts), alone)
+    assert not np.array_equal(Predictor(folder).logits(texts), alone)
 
 
 def test_a_folder_with_pytorch_weights_means_those(runs, exported):
