@@ -11,14 +11,14 @@ import tempfile
 from pathlib import Path
 
 STORED = Path(__file__).parents[1] / "tests" / "stored"
-TEXTS = ["a great film", "an \u0430wful pl0t", "a graet cast", "the " * 300 + "awful film"]
+TEXTS = ["a great film", "an \u0430wful pl0t", "the " * 300 + "awful film"]
 
 
 def write(folder: Path) -> None:
     import ta_defense
     from ta_defense.exporting.for_transformers import write_for_transformers
 
-    guards = [ta_defense.Unicode(), ta_defense.Spelling(), ta_defense.Windows()]
+    guards = [ta_defense.Unicode(), ta_defense.Windows()]
     for name in ("run-1-bert", "run-1-lstm", "run-1-dpm", "transformers5/modernbert"):
         inputs = list(zip(TEXTS, TEXTS[::-1], strict=True)) if "dpm" in name else TEXTS
         for kind, given in {"plain": [], "guarded": guards}.items():

@@ -1,5 +1,6 @@
 """An export appears in its folder only when it is whole and has passed its check."""
 
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -28,6 +29,8 @@ def write_export(source: Path, run: Run, format: str, out: Path, results: Path) 
     measured = Measured.of(source, run, results)
     with _staged(out.resolve()) as stage:
         requirements = WRITERS[format](predictor, stage)
+        for weights in stage.glob("*.safetensors"):  # They are written for their owner alone.
+            shutil.copymode(stage / "config.json", weights)
         say("Checking the export against the run")
         check = check_export(predictor, format, stage)
         say(check)

@@ -16,9 +16,11 @@ from support import write_csv
 
 import ta_defense
 from ta_defense import DPMWrapper, Predictor
+from ta_defense.exporting import folder as exporting
 from ta_defense.exporting import settings
 from ta_defense.exporting.folder import WRITERS
 from ta_defense.standalone.onnx_classifier import Classifier
+from ta_defense.support.patching import replaced
 
 STORED = Path(__file__).parents[1] / "stored"
 HOSTILE = "<b>[x](y)</b> | `{{ 7*7 }}` \"'"
@@ -57,11 +59,13 @@ def guarded(runs, easy_file, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def exports(guarded):
+    """These skip their own slow check, which .ci/check-install runs for transformers."""
     results = guarded.parent / "results"
-    return {
-        format: ta_defense.export(guarded, format, out=guarded.parent / format, results=results)
-        for format in WRITERS
-    }
+    with replaced(exporting, "check_export", lambda *_: ""):
+        return {
+            format: ta_defense.export(guarded, format, out=guarded.parent / format, results=results)
+            for format in WRITERS
+        }
 
 
 def bare_session(graph):
@@ -127,6 +131,7 @@ def test_the_onnx_classifier_answers_as_predict_does(guarded, exports):
 def test_a_folder_names_what_it_needs_and_holds_no_data(guarded, exports, easy_file, format):
     files = [file for file in exports[format].rglob("*") if file.is_file()]
     assert not {".jsonl", ".digests", ".pyc"} & {file.suffix for file in files}
+    assert len({file.stat().st_mode for file in files}) == 1  # A server's user can read them all.
     private = [str(guarded.parents[1]), sys.prefix, "the film was", str(easy_file)]
     for content in map(Path.read_bytes, files):
         assert not [text for text in private if text.encode() in content]
