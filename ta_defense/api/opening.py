@@ -30,16 +30,13 @@ class Predictor(NetworkPredictor):
         guards: each stands in for the model's stored guard of its name, or else goes in front.
     """
 
-    def __new__(
-        cls,
-        model: object = None,
-        tokenizer: object = None,
-        *,
-        device: str | torch.device | None = None,
-        guards: Sequence[Guard] = (),
-    ) -> Any:
-        if tokenizer is None and (spec := unless_a_network(model)):
-            return VictimPredictor(spec, pick_device(device), guards)
+    def __new__(cls, model: object = None, *arguments: Any, **options: Any) -> Any:
+        # A subclass may take other arguments, and a model with a tokenizer is a network.
+        may_be_other = cls is Predictor and all(
+            each is None for each in (*arguments, options.get("tokenizer"))
+        )
+        if may_be_other and (spec := unless_a_network(model)):
+            return _victims_predictor(spec, **options)
         return super().__new__(cls)
 
 
@@ -62,7 +59,7 @@ def load(
 
     if (spec := unless_a_network(model)) is None:
         return load_network(model, device=device, guards=guards, flagged=flagged)
-    victim = VictimPredictor(spec, pick_device(device), guards).victim
+    victim = _victims_predictor(spec, device=device, guards=guards).victim
     if victim.traits.multi_label:
         label = label_for_textattack(victim.labels) if flagged is None else str(flagged)
         victim = OneLabel(victim, label, spec.name)
@@ -70,6 +67,15 @@ def load(
         raise InputError(f"{spec.name} is no multi-label model. Leave out `flagged`.")
     use_nltk_data()  # TextAttack's own recipes look for WordNet and stop words.
     return VictimWrapper(victim)
+
+
+def _victims_predictor(
+    spec: VictimSpec,
+    tokenizer: None = None,
+    device: str | torch.device | None = None,
+    guards: Sequence[Guard] = (),
+) -> VictimPredictor:
+    return VictimPredictor(spec, pick_device(device), guards)
 
 
 def unless_a_network(model: object) -> VictimSpec | None:

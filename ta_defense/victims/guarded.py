@@ -34,7 +34,8 @@ class GuardedVictim(Victim):
 
     def __init__(self, inner: Victim, guards: Sequence[Guard]) -> None:
         if isinstance(inner, GuardedVictim):
-            inner, guards = inner.inner, merged_guards(inner.guards, guards)
+            guards = merged_guards(inner.guards, guards)
+            inner = inner.inner
         for guard in guards:
             guard.check_labels(inner.labels)
         self.inner, self.guards = inner, tuple(guards)
