@@ -18,7 +18,7 @@ class Traceable(nn.Module):
         super().__init__()
         if isinstance(network, LSTMClassifier):
             network = copy.deepcopy(network)
-            network.lstm = _StockBiLSTM(network.lstm)  # type: ignore[assignment]
+            network.lstm = _StockBiLSTM(network.lstm)
         self.network, self.fields = network, fields
 
     def forward(self, *arrays: Tensor) -> Tensor:

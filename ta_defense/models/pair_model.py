@@ -135,7 +135,8 @@ class PairModel(PreTrainedModel):
 def _select(values: Tensor, kept: Tensor) -> Sentence:
     """Move the kept tokens of (batch, length, width) to the left, and pad them with zeros."""
     lengths = kept.sum(1, keepdim=True)
-    mask = torch.arange(lengths.max(), device=kept.device) < lengths
+    longest: Any = lengths.max()  # As an int, it would be a constant in an ONNX export.
+    mask = torch.arange(longest, device=kept.device) < lengths
     selected = values.new_zeros(*mask.shape, values.shape[-1])
     selected[mask] = values[kept]
     return Sentence(selected, mask)

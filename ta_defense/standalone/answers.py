@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -36,7 +37,7 @@ def answers_to(
     answers: list[dict[str, Any]]
     if head == "multi-label":
         probabilities, given = expit(logits), passing(logits, names, thresholds)
-        answers = [{"labels": [names[index] for index in np.flatnonzero(row)]} for row in given]
+        answers = [{"labels": list(compress(names, row))} for row in given]
     else:
         probabilities, classes = softmax(logits, axis=1), logits.argmax(1).tolist()
         answers = [{"label": names[index]} for index in classes]
