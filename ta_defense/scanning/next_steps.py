@@ -25,8 +25,6 @@ from ta_defense.victims.python_specs import FileSpec
 from ta_defense.victims.spec import VictimSpec
 
 _READING = ("text_columns", "label_column", "encoding", "no_header", "task", "label_map")
-# A search that gets at least this much through is worth training against.
-_WORTH_TRAINING = 0.1
 
 
 @dataclass(frozen=True)
@@ -71,7 +69,8 @@ class Adviser:
         if report.stopped_by:
             again = self.asked.scan(self.asked.models, self.asked.out)
             steps.append(Step("For firmer figures, let this scan go on", again))
-        if _needs_training(report) and not report.record.sample.own_answers:
+        needs_training = any(each.is_search and each.examples for each in report.left_open)
+        if needs_training and not report.record.sample.own_answers:
             steps.append(self._hardening(report) or self._retraining(records))
         return steps
 
@@ -135,17 +134,6 @@ class Adviser:
         stem = f"{safe_name(Path(self.spec.name).stem)[-40:].strip('-') or 'model'}-{ending}"
         names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
         return next(path for name in names if not (path := folder / f"{name}{suffix}").exists())
-
-
-def _needs_training(report: Report) -> bool:
-    guarded = report.recommended.through if report.recommended else {}
-    return any(
-        each.examples
-        and (guarded[each.name].after if each.name in guarded else each.through).rate
-        >= _WORTH_TRAINING
-        for each in report.measured
-        if each.is_search
-    )
 
 
 def _options(plan: EvalPlan, names: Iterable[str]) -> list[str]:

@@ -11,6 +11,9 @@ from ta_defense.support.budget import Limit
 
 Written = tuple[Record, Path]
 
+_OPEN_SHARE = 0.1
+"""A trick that gets this much through is left open."""
+
 
 @dataclass(frozen=True)
 class Share:
@@ -135,3 +138,14 @@ class Report:
     @property
     def unmeasured(self) -> list[Finding]:
         return [each for each in self.findings if each.unmeasured]
+
+    @property
+    def left_open(self) -> list[Finding]:
+        """The tricks that work, and that the recommended guards, if any, are not shown to stop."""
+        changes = self.recommended.through if self.recommended else {}
+
+        def share(finding: Finding) -> Share:
+            change = changes.get(finding.name)
+            return change.after if change and change.is_clear else finding.through
+
+        return [each for each in self.measured if share(each).rate >= _OPEN_SHARE]

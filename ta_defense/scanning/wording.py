@@ -5,7 +5,7 @@ from statistics import fmean
 
 from ta_defense.attacks.recipes import RECIPES
 from ta_defense.scanning.changes import visible
-from ta_defense.scanning.report import Change, Finding, Overhead, Remedy, Report, Share, Verdict
+from ta_defense.scanning.report import Change, Finding, Overhead, Report, Share, Verdict
 from ta_defense.transforms.catalog import TRANSFORMS
 
 _LONGEST_NAME = 60
@@ -219,11 +219,9 @@ class Words:
             after = percent(fmean(each.after.rate for each in gains))
             guards = f"guard{'s' if len(remedy.guards) > 1 else ''} {listed([*remedy.guards])}"
             verb = "cut" if len(remedy.guards) > 1 else "cuts"
-            still = titles(self.still_through(remedy), most=4)
+            still = titles([each.name for each in report.left_open], most=4)
             mean = " on average" if len(gains) > 1 else ""
-            rest = f"\nStill getting through: {still}." if still else ""
-            untested = [each.name for each in report.findings if each.name not in remedy.through]
-            rest += f"\nNot run on the guarded model: {titles(untested)}." if untested else ""
+            rest = f"\nNot shown to stop: {still}." if still else ""
             return f"The {guards} {verb} {tricks} from {before} to {after}{mean}.{rest}"
         if any(each.verdict is Verdict.COSTLY for each in report.remedies):
             return "No guard is recommended: those that help also harm honest texts."
@@ -235,11 +233,6 @@ class Words:
             return "No guard is recommended, since the budget did not reach them."
         so_far = " on the rows so far" if report.stopped_by else ""
         return f"No guard is recommended: none showed a clear gain{so_far}."
-
-    def still_through(self, remedy: Remedy) -> list[str]:
-        """Name the tricks that get a tenth or more past the guards, worst first."""
-        rates = {name: change.after.rate for name, change in remedy.through.items()}
-        return sorted((name for name in rates if rates[name] >= 0.1), key=lambda n: -rates[n])
 
     @property
     def cautions(self) -> list[str]:

@@ -54,6 +54,7 @@ def test_the_rows_are_those_of_eval(hostile_scan, cli, monkeypatch, tmp_path):
 
 def test_hostile_names_and_texts_cannot_drive_the_terminal(hostile_scan):
     assert all(map(str.isprintable, hostile_scan.terminal.split("\n")))
+    assert "Not shown to stop: split words and typos." in hostile_scan.terminal
     assert "<U+001B>" in hostile_scan.terminal
     summary = [line for line in hostile_scan.terminal.split("\n") if line[:8] != "Scanning"]
     assert len(summary) <= 28 and "ran out" not in hostile_scan.terminal
