@@ -1,10 +1,14 @@
 """Turn rows of cells, as a spreadsheet has them, into a table."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ta_defense.data.columns import count_known
 from ta_defense.data.examples import ReadOptions, Table
+from ta_defense.data.labels import MARKS, spelling
+from ta_defense.data.numerals import number_in
+from ta_defense.data.two_columns import SAMPLED_ROWS, is_unnamed
 
 Row = Sequence[Any]
 
@@ -43,9 +47,29 @@ def table_of(first: Row, rest: Iterable[Row], reading: ReadOptions) -> Table:
         names, body = [str(number + 1) for number in range(len(first))], [first, *rest]
     else:
         names, body = [str(cell) for cell in first], [row for row in rest if row not in headers]
+        if _goes_on_below(names, body):
+            below = body.pop(0)
+            names = [str(b) if spelling(b) else a for a, b in zip(names, below, strict=True)]
     table: Table = {}
     for index, name in enumerate(names):
         while name in table:  # A repeated name is refused only if that column is needed.
             name += " "
         table[name] = [row[index] for row in body]
     return table
+
+
+def _goes_on_below(names: Sequence[str], body: Sequence[Row]) -> bool:
+    """Tell whether one name spans columns of 0 and 1, which the next row names one by one."""
+    uses = Counter(names)
+    spanned = {at for at, name in enumerate(names) if is_unnamed(name) or uses[name] > 1}
+
+    def is_named_below(at: int) -> bool:
+        name = spelling(body[0][at])
+        if not name or name in MARKS or number_in(name) is not None:
+            return False
+        cells = [*filter(None, (spelling(row[at]) for row in body[1:SAMPLED_ROWS]))]
+        return 2 * sum(cell in MARKS for cell in cells) > len(cells)
+
+    if not body or not any(map(is_named_below, spanned)):
+        return False
+    return sum(map(is_named_below, range(len(names)))) > 1

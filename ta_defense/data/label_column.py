@@ -13,7 +13,7 @@ from ta_defense.data.columns import (
     usual_columns,
 )
 from ta_defense.data.examples import ReadOptions, Table, Task
-from ta_defense.data.labels import TRUTH, spellings_of
+from ta_defense.data.labels import MARKS, TRUTH, spellings_of
 from ta_defense.data.numerals import number_in
 from ta_defense.data.two_columns import is_unnamed, sampled
 from ta_defense.support.errors import InputError
@@ -99,7 +99,7 @@ def _label_flags(table: Table, found: list[str], task: Task | None) -> list[str]
     harms = [name for name in flags if re.search(_HARMS, plain_name(name))]
     if task == "multi-label" or (task is None and (len(harms) > 1 or not found)):
         return flags
-    if len(harms) > 1 or len(flags) - len(found) > 1:
+    if len(harms) > 1 or sum(name not in found and _is_flag(table, name) for name in flags) > 1:
         raise InputError(
             f"The data may be multi-label: {', '.join(map(repr, flags[:SHOWN_COLUMNS]))} are each "
             "a column of 0 and 1. If all are labels, add --task multi-label. Or pick one, as in "
@@ -109,15 +109,15 @@ def _label_flags(table: Table, found: list[str], task: Task | None) -> list[str]
 
 
 def _flags_among(table: Table, names: list[str]) -> list[str]:
-    """Pick the columns of 0 and 1. They may have -1 for an unlabelled row, if they all have."""
+    """Pick the columns of 0 and 1. A -1 marks an unlabelled row, if it is rare or all have it."""
     flags = {}
     for name in names:
         # A rare label may be blank in all the first rows, and a last row may hold totals.
         cells = sampled(table, name)[: max(len(table[name]) - 1, 2)]
         filled = [*filter(None, cells)] or [*filter(None, spellings_of(table[name]))]
-        strays = [cell for cell in filled if cell not in ("0", "1", "-1", *TRUTH)]
-        # A stray word is a fault in a column of labels, which must not vanish for it.
-        if 5 * len(strays) < len(filled) and all(number_in(cell) is None for cell in strays):
+        strays = sum(cell not in MARKS for cell in filled)
+        # A stray cell is a fault in a column of labels, which must not vanish for it.
+        if 2 * strays < len(filled) and strays <= max(1, len(cells) // 5):
             flags[name] = tuple(cell == "-1" for cell in cells)
     is_shared = len(set(flags.values())) == 1
-    return [name for name, unlabelled in flags.items() if is_shared or not any(unlabelled)]
+    return [name for name, marks in flags.items() if is_shared or 20 * sum(marks) <= len(marks)]

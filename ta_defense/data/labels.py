@@ -1,6 +1,8 @@
 """Work out what the cells of a label column mean: classes, scores or missing labels."""
 
 import re
+import unicodedata
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -16,6 +18,8 @@ _MISSING = ("na", "n/a", "null")
 BLANKS = ("", "-", *_MISSING, *_SHEET_ERRORS)
 """Among numbers, these are the spellings of a cell with nothing in it."""
 TRUTH = {"false": "0", "true": "1"}
+MARKS = frozenset({"0", "1", "-1", *TRUTH})
+"""These say whether a row has a label. A row with -1 was not labelled."""
 _SHORT_NAMES = {"neg": "negative", "pos": "positive"}
 USUAL_CLASSES = {*_SHORT_NAMES, *_SHORT_NAMES.values(), "neutral", "ham", "spam"}
 _FEWEST_IDS = 20
@@ -75,7 +79,7 @@ def label_scheme(
     if declared and task != "regression":
         return _declared_scheme(seen, declared)
     seen = seen.difference(_SHEET_ERRORS)
-    names = {label: label for label in seen}
+    names = _in_one_form(seen)
     words = {label for label in seen if number_in(label) is None}
     names = _with_decimal_commas(names | _as_numbers(words, seen - words), task)
     kept = set(names.values()) - {""}
@@ -97,6 +101,13 @@ def label_scheme(
     order = {name: index for index, name in enumerate(in_order)}
     indices = {label: order[name] for label, name in names.items() if name in kept}
     return LabelScheme("classification", tuple(order), indices)
+
+
+def _in_one_form(labels: Collection[str]) -> dict[str, str]:
+    """Name each label. One whose accents are stored in two ways, as macOS may, gets one name."""
+    composed = {label: unicodedata.normalize("NFC", label) for label in labels}
+    forms = Counter(composed.values())
+    return {label: name if forms[name] > 1 else label for label, name in composed.items()}
 
 
 def _refuse_joined_labels(labels: Collection[str], column: str) -> None:

@@ -57,7 +57,8 @@ def load_dataset(dataset: str | Path, **reading: Unpack[ReadOptions]) -> Dataset
         tables, class_names = hub_tables(name)
     except HubDatasetError as error:
         raise unknown("dataset", name, NAMED, f"{hint} {error}") from error
-    label_column, *_ = find_label_columns(next(iter(tables.values())), reading)
+    # A column for each label declares only its own two classes.
+    label_column = ",".join(find_label_columns(next(iter(tables.values())), reading))
     return _build(name, name, tables, reading, class_names.get(label_column, ()))
 
 

@@ -5,10 +5,11 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from contextlib import suppress
+from statistics import mode
 from typing import Any
 
 from ta_defense.data.examples import Task
-from ta_defense.data.labels import TRUTH, spelling
+from ta_defense.data.labels import MARKS, TRUTH, spelling
 from ta_defense.data.numerals import number_in
 from ta_defense.support.errors import InputError
 
@@ -71,19 +72,33 @@ def _alone(cell: Any) -> list[Any] | None:
 
 def _from_lists(lists: Sequence[list[Any] | None], column: str) -> list[LabelSet]:
     rows = [None if each is None else tuple(map(spelling, each)) for each in lists]
-    distinct = {row for row in rows if row is not None} - {("-1",)}
+    distinct = Counter(row for row in rows if row is not None and set(row) != {"-1"})
     labels = {label for row in distinct for label in row}
     if odd := sorted(filter(_is_no_label, labels)):
         raise InputError(
             f"The lists in {column!r} hold {odd[0][:40]}, which is no label. List the names of "
             "each row's labels, or give 0 or 1 for every label."
         )
-    widths = set(map(len, distinct))
-    if labels <= {"0", "1", *TRUTH} and len(widths) == 1 and min(widths) > 1:
-        sets = {row: _places_of_ones(row) for row in distinct}
+    if width := _marks_in_each(distinct):
+        if stray := [row for row in distinct if len(row) != width or not MARKS.issuperset(row)]:
+            raise InputError(
+                f"Most lists in {column!r} have 0 or 1 for each of {width} labels, but one is "
+                f"[{', '.join(stray[0])[:60]}]. Mend it."
+            )
+        sets = {row: _places_of_ones(row) for row in distinct if "-1" not in row}
     else:
         sets = {row: frozenset(row) - {""} for row in distinct}
     return [None if row is None else sets.get(row) for row in rows]
+
+
+def _marks_in_each(rows: Counter[tuple[str, ...]]) -> int | None:
+    """Count the labels, if most rows have 0 or 1 for each, and so are no lists of indices."""
+    marked = [row for row in rows.elements() if len(row) > 1 and MARKS.issuperset(row)]
+    # Of indices, the only such row is [0, 1].
+    may_be_indices = all(row in {("0", "1"), ("1", "0")} for row in marked)
+    if 2 * len(marked) <= rows.total() or (may_be_indices and len(marked) < rows.total()):
+        return None
+    return mode(map(len, marked))
 
 
 def _is_no_label(item: str) -> bool:

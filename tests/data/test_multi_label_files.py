@@ -50,6 +50,9 @@ def marks(dataset):
         ("x.csv", table("text,joy,fear", "1.0,0.0", "0,1", "TRUE,true", "False,0")),
         ("x.csv", table("text,joy,fear", "1,", ",1", "1,1", ",")),
         ("x.csv", table("text,joy,fear", "1,0", "0,1", "1,1", "0,0") + "\nTotal,2,2"),
+        ("x.csv", table("text,Labels,\n,joy,fear", "1,0", "0,1", "1,1", "0,0")),
+        ("x.csv", table("text,Labels,\n,joy,fear", "1,", ",1", "1,1", ",")),
+        ("x.csv", table("Input,Label,Label\ntext,joy,fear", "1,0", "0,1", "1,1", "0,0")),
         ("x.txt", "__label__joy so glad\n__label__fear a fright\n"
          "__label__joy __label__fear a thrill\na chair\n"),
     ],
@@ -85,6 +88,8 @@ def test_a_hugging_face_sequence_brings_its_names(monkeypatch, name):
     ("name", "content", "kept"),
     [
         ("x.jsonl", lines([["joy"], None, ["joy", "fear"], []]), 3),
+        ("x.jsonl", lines([[0, 1], [-1, -1], [1, 1], [0, 0]]), 3),
+        ("x.csv", JIGSAW + "10,odd,1,-1\n" + "11,hi,0,0\n" * 20, 23),
         ("x.csv", JIGSAW + "10,unscored,-1,-1\n", 3),
         ("x.csv", JIGSAW + "10,half done,1,\n", 3),
         ("x.csv", JIGSAW + "10,odd,1,n/a\n" + "11,hi,0,0\n" * 4, 7),
@@ -120,6 +125,10 @@ def test_what_may_or_may_not_be_multi_label_needs_the_task(content):
     [
         ("x.csv", JIGSAW + "10,so so,0.4,0\n", {"label_column": "toxic,obscene"}, "Row 4 .* '0.4'"),
         ("x.csv", JIGSAW + "10,odd,1,maybe\n" + "11,hi,0,0\n" * 4, {}, "Row 4 .* 'maybe'"),
+        ("x.csv", JIGSAW + "10,odd,1,2\n11,hi,0,0\n", {}, "Row 4 .* '2' in 'obscene'"),
+        ("x.csv", table("text,joy,fear,awe", "1,0,0", "0,2,1", "1,1,0", "0,0,1"), {}, "Row 2"),
+        ("x.jsonl", lines([[0, 0, 1], [0, 2, 1], [1, 1, 0], [0, 1, 0]]), {}, "one is .0, 2, 1"),
+        ("x.jsonl", lines([[0, 0, 1], [0, 1], [1, 1, 0], [0, 1, 0]]), {}, "each of 3 labels"),
         ("x.jsonl", lines([[0.9, 0.1]] * 4), {}, "0.1, which is no label"),
         ("x.jsonl", lines(LISTS), {"task": "classification"}, "Leave out --task"),
     ],
@@ -127,6 +136,26 @@ def test_what_may_or_may_not_be_multi_label_needs_the_task(content):
 def test_other_cells_are_refused(name, content, reading, complaint):
     with pytest.raises(InputError, match=complaint):
         loaded(content, name, **reading)
+
+
+def test_counts_beside_a_label_are_no_labels():
+    content = table("text,spam,links,replies", "0,0,1", "1,2,0", "1,1,3", "0,0,0")
+    assert loaded(content).labels == ("0", "1")
+
+
+@pytest.mark.parametrize("other", ["joie", ["joie", "peur"]])
+def test_a_label_whose_accent_is_stored_in_two_ways_is_one(other):
+    dataset = loaded(lines(["col\xe8re", "cole\u0300re", other, other]), "x.jsonl")
+    assert dataset.labels[:2] == ("col\xe8re", "joie") and len(set(marks(dataset)[:2])) == 1
+
+
+def test_hugging_face_columns_may_each_be_a_class_label(monkeypatch):
+    flag = datasets.ClassLabel(names=["false", "true"])
+    features = datasets.Features(text=datasets.Value("string"), fear=flag, joy=flag)
+    columns = dict(zip(("fear", "joy"), zip(*MARKS, strict=True), strict=True), text=TEXTS)
+    rows = datasets.Dataset.from_dict(columns, features)
+    monkeypatch.setattr("ta_defense.data.sources._fetch_once", lambda *_: {"train": rows})
+    assert marks(load_dataset("owner/feelings")) == MARKS
 
 
 def test_a_class_with_a_comma_in_its_name_stays_one_class():
