@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from ta_defense.data.examples import Texts, model_input
@@ -11,6 +10,7 @@ from ta_defense.evaluation.checks.certificate import false_certificate
 from ta_defense.evaluation.journal import read_log
 from ta_defense.records.schema import Record, Replay, write_record
 from ta_defense.speed.seeding import example_seed, seeded
+from ta_defense.support.errors import row_error
 from ta_defense.support.files import sole_writer
 from ta_defense.victims.base import Victim
 
@@ -30,20 +30,20 @@ def replay(done: Sequence[tuple[Record, Path]], load: Callable[[int], Victim]) -
         if not others:
             continue
         victim = load(index)
-        broken: defaultdict[str, dict[int, str]] = defaultdict(dict)
+        replays = {
+            result.attack: Replay(sources=[*others.values()], broken={})
+            for result in record.attacks
+        }
         for row in _rows(path):
             if row.audit is None or row.audit.verdict not in ("survived", "certified"):
                 continue
+            tried = found[row.attack, row.example.texts]
+            named = [(others[source], texts) for source, texts in tried if source in others]
             with seeded(example_seed(record.sample.seed, row.attack, row.example.id)):
-                for source, texts in found[row.attack, row.example.texts]:
-                    if source in others and _fools(victim, row, texts):
-                        if row.audit.verdict == "certified":
-                            raise false_certificate(row.attack, row.example, texts)
-                        broken[row.attack][row.example.id] = others[source]
-                        break
+                _try_on(victim, row, named, replays[row.attack])
         for result in record.attacks:
             assert result.audit is not None
-            result.audit.replay = Replay(sources=[*others.values()], broken=broken[result.attack])
+            result.audit.replay = replays[result.attack]
         with sole_writer(path):
             write_record(path, record)
 
@@ -63,8 +63,22 @@ def _rows(record: Path) -> Iterator[AttackedRow]:
     return (AttackedRow.from_line(line) for line in lines if "verdict" in line)
 
 
-def _fools(victim: Victim, row: AttackedRow, texts: Texts) -> bool:
-    assert row.outcome.before is not None
-    with suppress(Exception):  # As anywhere, an error never counts as having survived.
-        return victim.decision.differs(row.outcome.before, victim.prediction(model_input(texts)))
-    return True
+def _try_on(
+    victim: Victim, row: AttackedRow, named: Sequence[tuple[str, Texts]], replayed: Replay
+) -> None:
+    """Try each source's texts on a survivor. An error or a refusal breaks nothing."""
+    assert row.outcome.before is not None and row.audit
+    errors = []
+    for source, texts in named:
+        try:
+            after = victim.prediction(model_input(texts))
+        except Exception as error:
+            errors.append(row_error(error))
+            continue
+        if victim.decision.differs(row.outcome.before, after):
+            if row.audit.verdict == "certified":
+                raise false_certificate(row.attack, row.example, texts)
+            replayed.broken[row.example.id] = source
+            return
+    if errors:
+        replayed.errors.append(row.example.id)

@@ -238,6 +238,8 @@ def _notes_on(board: Board, standing: Standing) -> Iterator[str]:
             yield "an example whose attack raised an error never counts as having survived"
         if len(cell.summaries) < len(standing.entries):
             yield f"{result.title} is from {len(cell.summaries)} of its seeds"
+        if any(audit["replay_errors"] for audit in cell.audits):
+            yield "a row on which a replayed text got no answer has not survived the replay"
         replayed |= any(audit["replayed_from"] for audit in cell.audits)
     if replayed:
         yield "replay tries the texts that broke the models evaluated with it, and is not ranked"

@@ -70,6 +70,8 @@ class Replay(_Stored):
     """The other models whose adversarial texts were tried."""
     broken: dict[int, str]
     """By row id, the source of the text that broke an example which had survived the audit."""
+    errors: list[int] = []
+    """The other survivors on which a text got no answer. They have not survived the replay."""
 
 
 class Audit(_Stored):

@@ -170,12 +170,13 @@ def _attack_figures(record: Record, result: AttackResult) -> Summary:
     broken, kept = verdicts.count("B"), int(audited.sum())
     attacked = broken + int(plain.sum())
     replay, proved = audit.replay if audit else None, int(certified(result).sum())
+    lost_in_replay = len(replay.broken) + len(replay.errors) if replay else 0
     counts: Counts = {
         "clean_accuracy": (int(right.sum()), rows) if record.sample.task != "regression" else None,
         "accuracy_under_attack": (attacked - broken, rows),
         "audited_accuracy": (kept, tried_count) if audit else None,
         "certified_accuracy": (proved, tried_count) if result.certified else None,
-        "replayed_accuracy": (kept - len(replay.broken), tried_count) if replay else None,
+        "replayed_accuracy": (kept - lost_in_replay, tried_count) if replay else None,
         "attack_success_rate": (broken, attacked),
     }
     return {
@@ -234,6 +235,7 @@ def _audit_figures(result: AttackResult, before: int, after: int) -> Summary:
         "queries_by": audit.stage_queries,
         "seconds": audit.seconds,
         "replayed_from": audit.replay.sources if audit.replay else [],
+        "replay_errors": len(audit.replay.errors) if audit.replay else 0,
     }
 
 

@@ -46,12 +46,13 @@ class Identity:
 
 
 def identity_of(victim: Victim, files: str, probes: Sequence[ModelInput]) -> Identity:
-    if victim.traits.transparent:
+    # No seed of ours steadies a randomised server, so its answers would never be the same twice.
+    if victim.traits.transparent or (victim.traits.remote and victim.traits.randomised):
         return Identity(files, None)
     rows = probes[-_ROWS_ASKED:]
     # A defense may leave every clean text's answer as it was.
     texts = [*rows, *map(mistyped, rows)]
-    if victim.traits.remote and not victim.traits.randomised:
+    if victim.traits.remote:
         with suppress(Exception):  # This fills its cache with requests that go side by side.
             victim.rows(texts)
     logits: list[float] = []

@@ -273,7 +273,7 @@ def test_replay_is_shown_apart_and_names_its_sources(cli, monkeypatch):
     assert alone["replayed_accuracy"] is None and row["replayed_accuracy"] == 0
     assert alone["audited_accuracy"] == row["audited_accuracy"] == 1
     replay = json.loads(Path(row["record"]).read_text())["attacks"][0]["audit"]["replay"]
-    assert replay == {"sources": ["weak.py"], "broken": {"0": "weak.py"}}
+    assert replay == {"sources": ["weak.py"], "broken": {"0": "weak.py"}, "errors": []}
 
 
 def test_every_attack_can_be_audited(cli, runs, monkeypatch):

@@ -329,6 +329,45 @@ def test_refusals_are_counted_apart(serve, cli):
     assert result.exit_code == 1 and "passed over 2 refused" in ta_defense.rank()
 
 
+def test_a_refusal_in_the_replay_breaks_nothing(serve, cli):
+    def steady(request):
+        return {"scores": "ham" if "home" in request.body["text"] else "spam"}
+
+    arguments = command(server := serve(steady), "deepwordbug", "-n", 1, cache=False)
+    weak = {"kind": "http"} | settings_for(serve(scoring))
+    Path("weak.yaml").write_text(yaml.safe_dump(weak), encoding="utf-8")
+    (broken,) = evaluated(cli, "weak.yaml", *arguments[1:])
+    (key,) = log_of(broken)[0]["perturbed"]
+    evaluated(cli, *arguments)  # Its searches are then done, so only the replay meets the refusal.
+    server.answer = lambda r: {"scores": "unsure"} if r.body["text"] == key else steady(r)
+    _, row = evaluated(cli, "weak.yaml", *arguments)
+    replay = json.loads(Path(row["record"]).read_bytes())["attacks"][0]["audit"]["replay"]
+    assert (row["audited_accuracy"], row["replayed_accuracy"]) == (1, 0)
+    assert not replay["broken"] and "replayed text got no answer" in ta_defense.rank()
+
+
+def test_a_randomised_server_resumes_and_keeps_one_record(serve, cli):
+    def noisy(request):
+        return [scores(text)["spam"] * draws.uniform(0.9, 1) for text in request.body]
+
+    draws, server = random.Random(0), serve(noisy)
+    arguments = command(server, "deepwordbug", "--no-audit", request="$texts", response="@")
+    evaluated(cli, *arguments)
+    short = sum(map(len, server.bodies)) - 1
+    assert "ran out" in cli("eval", *arguments, "--max-queries", short).stderr
+    assert "4 of 4 examples are already done" in cli("eval", *arguments).stderr
+    assert len(list(Path().glob("results/*.json"))) == 1
+
+
+def test_attack_takes_a_servers_file(serve, cli):
+    file = command(server := serve(scoring))[0]
+    result = cli("attack", file, "free prize", "--attacks", "deepwordbug")
+    assert result.exit_code == 0 and "ham" in result.stdout
+    server.answer = lambda r: {"scores": "unsure"} if r.body["text"] == "x" else scoring(r)
+    result = cli("attack", file, "x", "--attacks", "deepwordbug")
+    assert result.exit_code == 1 and "no label: unsure" in result.stderr
+
+
 def test_a_resumed_run_pays_only_for_checks_of_the_cache(serve, cli):
     server = serve(scoring)
     arguments = command(server, "pruthi", "--no-audit")
@@ -380,12 +419,20 @@ def test_a_randomised_server_is_not_made_to_look_steady(serve):
         ({"url": "localhost"}, "no address"),
         ({"headers": {"Authorization": "Bearer $env:NOT_SET_HERE"}}, "NOT_SET_HERE"),
         ({"headers": {"Authorization": f"Bearer {KEY}"}}, "in the environment"),
+        ({"multi_label": True, "response": "`[3, 80]`"}, "scores of up to 80"),
         ({"labels": ["good", "bad"], "response": "'ham'"}, "none of its labels"),
     ],
 )
 def test_a_faulty_file_is_refused_with_its_cause(serve, cli, change, message):
     result = cli("eval", *command(serve(scoring), "deepwordbug", **change))
     assert result.exit_code == 2 and message in result.stderr and KEY not in result.stderr
+
+
+def test_a_proxy_that_cannot_be_used_is_told(serve, monkeypatch):
+    server = serve(scoring)
+    monkeypatch.setenv("all_proxy", server.url.replace("http", "socks"))
+    with pytest.raises(InputError, match="ALL_PROXY"):
+        loaded(server)
 
 
 def test_a_server_that_is_not_running_is_told_at_once(serve):

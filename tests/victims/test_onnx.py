@@ -10,7 +10,8 @@ import numpy as np
 import onnx
 import pytest
 import torch
-from support import evaluated, log_of
+from scipy.special import expit
+from support import evaluated, log_of, write_csv
 
 import ta_defense
 from ta_defense import InputError, Predictor
@@ -64,6 +65,25 @@ def test_a_quantised_graph_answers_a_text_as_it_does_alone(exported):
     alone = [Predictor(file).logits([text])[0] for text in texts]
     np.testing.assert_array_equal(Predictor(file).logits(texts), alone)
     assert not np.array_equal(Predictor(folder).logits(texts), alone)
+
+
+@pytest.mark.parametrize("ending", ["Identity", "Sigmoid"])
+def test_a_multi_label_graph_may_give_logits_or_probabilities(runs, exported, ending):
+    folder = Path(shutil.copytree(exported, "labels"))
+    model = onnx.load(file := folder / "onnx/model.onnx")
+    model.graph.node.append(onnx.helper.make_node(ending, ["logits"], ["scores"]))
+    model.graph.output[0].name = "scores"
+    onnx.save(model, file)
+    expected = expit(Predictor(runs["bert"]).logits(TEXTS[:3]))
+    config = json.loads((folder / "config.json").read_text())
+    config["problem_type"] = "multi_label_classification"
+    config["label_thresholds"] = {"good": float(expected[[0, 2], 1].mean())}
+    (folder / "config.json").write_text(json.dumps(config))
+    np.testing.assert_allclose(Predictor(folder).probabilities(TEXTS[:3]), expected, atol=1e-4)
+    rows = [(TEXTS[0], 0, 1), (TEXTS[2], 1, 0)]
+    data = write_csv(Path("x.csv"), ["text", "bad", "good"], rows)
+    (row,) = ta_defense.evaluate(folder, "deepwordbug", dataset=data, flagged="good", audit=False)
+    assert (row["clean_accuracy"], row["false_positive_rate"]) == (1, 0)
 
 
 def test_a_folder_with_pytorch_weights_means_those(runs, exported):

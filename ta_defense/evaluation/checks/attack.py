@@ -146,16 +146,16 @@ class AttackCheck(Check):
     def _reusable(self, runner: Runner, key: str) -> Rows:
         victim, wanted = self._job.victim, set(self._job.examples)
         by_run: defaultdict[str | None, Rows] = defaultdict(dict)
-        for row in map(AttackedRow.from_line, runner.journal.earlier(key)):
+        # Little shows that a randomised server has changed, so only unfinished work is taken up.
+        wavers = victim.traits.remote and victim.traits.randomised
+        lines = runner.journal.interrupted(key) if wavers else runner.journal.earlier(key)
+        for row in map(AttackedRow.from_line, lines):
             rival = by_run[row.run].get(row.example)
             if row.example in wanted and not (rival and rival.is_audited):
                 by_run[row.run][row.example] = row
         found: Rows = {}
         for rows in by_run.values():
-            if victim.traits.remote and not victim.traits.randomised:
-                _ask_about_breaks(victim, list(rows.values()))
-            # The victim may read files that no digest of ours covers, so it is asked again.
-            if victim.traits.transparent or all(_still_holds(victim, r) for r in rows.values()):
+            if _is_unchanged(victim, list(rows.values())):
                 found |= rows
             else:
                 name = self._job.model.name
@@ -233,16 +233,31 @@ def _audit_of(rows: Sequence[AttackedRow]) -> Audit:
     )
 
 
-def _ask_about_breaks(victim: Victim, rows: Sequence[AttackedRow]) -> None:
+def _is_unchanged(victim: Victim, rows: Sequence[AttackedRow]) -> bool:
+    """Ask again about logged rows, since a victim may read files that no digest of ours covers."""
+    if victim.traits.remote:
+        still_break = _ask_about_breaks(victim, rows)
+        if victim.traits.randomised:  # A text near its boundary may go either way.
+            return 2 * sum(still_break) >= len(still_break)
+    return victim.traits.transparent or all(_still_holds(victim, row) for row in rows)
+
+
+def _ask_about_breaks(victim: Victim, rows: Sequence[AttackedRow]) -> list[bool]:
     """Put a few logged breaks to a server itself, as a mended model differs on these above all.
 
     A verdict looks past the victim's cache, and so shows whether that is stale.
     """
-    results = [each for row in rows for each in (row.outcome, row.audit) if each]
-    breaks = [each.perturbed for each in results if each.verdict == "broken" and each.perturbed]
-    for texts in breaks[:: len(breaks) // _BREAKS_ASKED_AGAIN + 1]:
+    breaks = [
+        (row.outcome.before, each.perturbed)
+        for row in rows
+        for each in (row.outcome, row.audit)
+        if each and each.verdict == "broken" and each.perturbed
+    ]
+    still_break = []
+    for before, texts in breaks[:: len(breaks) // _BREAKS_ASKED_AGAIN + 1]:
         with suppress(Refusal, RequestFailed):
-            victim.prediction(model_input(texts))
+            still_break.append(victim.prediction(model_input(texts)) != before)
+    return still_break
 
 
 def _still_holds(victim: Victim, row: AttackedRow) -> bool:

@@ -1,7 +1,7 @@
 """ONNX Runtime runs a classifier's graph on rows of token ids."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ FIELDS = ("input_ids", "attention_mask", "token_type_ids")
 GUARDED_IDS = "input_ids_from_classifier_py"
 """`export` gives `input_ids` this name in a graph that must not be run without its guards."""
 _TYPES = {"tensor(int32)": np.int32, "tensor(float)": np.float32, "tensor(bool)": np.bool_}
+_HANDING_ON = ("Identity", "Cast", "Reshape")
 _OWN_FUNCTION = "Give a Python file with a function that runs it."
 
 
@@ -21,8 +22,9 @@ class Graph:
     """A graph takes some of `FIELDS`, and gives a row of outputs for each text."""
 
     def __init__(self, file: Path) -> None:
+        nodes = _read(file).graph.node
         # These scale their numbers by the whole batch, so a text's answer depends on the others.
-        mixes_rows = any("DynamicQuantize" in node.op_type for node in _read(file).graph.node)
+        mixes_rows = any("DynamicQuantize" in node.op_type for node in nodes)
         self._session = _session(file)
         inputs = self._session.get_inputs()
         self._inputs = {
@@ -33,6 +35,7 @@ class Graph:
             raise InputError(f"{file} takes {names}, and not a text's tokens. {_OWN_FUNCTION}")
         outputs = [each.name for each in self._session.get_outputs()]
         self._output = "logits" if "logits" in outputs else outputs[0]
+        self.ends_in_sigmoid = _maker_of(self._output, nodes) == "Sigmoid"
         ids = self._inputs[FIELDS[0]]
         self.needs_guards = ids.name == GUARDED_IDS
         rows, length = [size if isinstance(size, int) else None for size in ids.shape or [None] * 2]
@@ -46,6 +49,16 @@ class Graph:
             for name, each in self._inputs.items()
         }
         return np.asarray(self._session.run([self._output], feed)[0], dtype=np.float32)
+
+
+def _maker_of(value: str, nodes: Sequence[Any]) -> str | None:
+    """Name the operator that computes a value, apart from those that only hand it on."""
+    for node in reversed(nodes):  # ONNX lists a node after those that feed it.
+        if value in node.output:
+            if node.op_type not in _HANDING_ON:
+                return node.op_type
+            value = node.input[0]
+    return None
 
 
 def weights_beside(file: Path) -> list[Path]:

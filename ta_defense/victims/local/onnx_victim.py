@@ -66,6 +66,8 @@ class OnnxVictim(Victim):
     def scores(self, texts: Sequence[ModelInput]) -> np.ndarray:
         charge(len(texts))
         outputs = np.array(self._remembered(self._tokens(texts)))
+        if self._graph.ends_in_sigmoid and (self._is_sigmoid or self.traits.multi_label):
+            outputs = as_logits(outputs.astype(float), Outputs.PROBABILITIES, multi_label=True)
         if self._is_sigmoid:
             return two_logits(outputs[:, 0])
         return as_logits(outputs, Outputs.PROBABILITIES) if self._ends_in_softmax else outputs

@@ -67,7 +67,15 @@ class Client:
         headers.update(self.headers)
         size = server.concurrency
         limits = httpx.Limits(max_connections=size, max_keepalive_connections=size)
-        self._http = httpx.Client(headers=headers, limits=limits)
+        try:
+            self._http = httpx.Client(headers=headers, limits=limits)
+        except (ImportError, ValueError, httpx.InvalidURL, OSError):
+            # The library's message may quote a proxy's password.
+            raise InputError(
+                f"{name} cannot be asked with this environment's proxy or certificates. Mend or "
+                "unset ALL_PROXY, HTTP_PROXY, HTTPS_PROXY, NO_PROXY and SSL_CERT_FILE. A socks5:// "
+                "proxy needs `pip install 'httpx[socks]'`."
+            ) from None
         weakref.finalize(self, self._http.close)
         silence_request_logs()
         self._halted = threading.Event()

@@ -47,6 +47,12 @@ class RemoteVictim(Victim):
         multi_label, self.thresholds = service.multi_label, service.thresholds
         if multi_label is None:
             multi_label = bool(scores.min() >= 0 and scores.max() <= 1 and not adds_up(scores))
+        if multi_label and scores.min() >= 0 and scores.max() > 1:
+            raise VictimUnusable(
+                f"{service.name} gives scores of up to {scores.max():g}, and a multi-label "
+                "model's must be probabilities or logits. Make its `response` find those, or a "
+                "list of labels."
+            )
         self.traits = Traits(
             asker.outputs,
             randomised=asker.cache is None,
@@ -99,6 +105,7 @@ def _confirmed_cache(
     fresh = dict(zip(texts, answers, strict=True))
     has_changed = any(asker.differ(each.answer, fresh[text]) for text, each in kept.items())
     if (has_changed or not kept) and _wavers(service, asker, texts, answers):
+        say(f"{service.name} gives one text different answers. Expect many times more requests.")
         return None
     if has_changed:
         say(f"{service.name} has changed since its answers were cached, so it is asked afresh.")
