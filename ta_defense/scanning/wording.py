@@ -158,6 +158,9 @@ class Words:
             worked = sum(bool(each.through.count) for each in measured)
             effect = f"got {self.flagged} past it" if self.flagged else "changed its answers"
             return f"{self.model} can be evaded: {worked} of {tricks} {effect}."
+        if self.report.stopped_by:
+            texts = counted(max(each.through.of for each in measured), "text")
+            return f"The scan of {self.model} is unfinished: {tricks} failed so far, on {texts}."
         if missing := len(self.report.unmeasured):
             return f"Nothing got past {self.model} in {tricks}, but {missing} more had no figure."
         return f"Nothing got past {self.model} in {tricks}. That is no proof that nothing can."
@@ -226,7 +229,7 @@ class Words:
         if any(each.verdict is Verdict.COSTLY for each in report.remedies):
             return "No guard is recommended: those that help also harm honest texts."
         if not self.is_evaded:
-            return "No guard is recommended, since nothing got through."
+            return "No guard is recommended, since nothing has got through."
         if not report.remedies:
             return "There is no further guard that fits this model."
         if all(each.verdict is Verdict.UNMEASURED for each in report.remedies):

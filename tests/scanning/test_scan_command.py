@@ -99,11 +99,11 @@ def test_a_budget_is_shared_kept_and_gone_on_from(asked, cli):
 
 
 def test_what_was_not_reached_is_not_run_and_not_safe(asked, cli, monkeypatch):
-    options = ["--dataset", "messages.csv", "--attacks", "fullwidth,pwws", "--flagged", "spam"]
+    options = ["--dataset", "messages.csv", "--attacks", "hiddenpadding,pwws", "--flagged", "spam"]
     monkeypatch.setattr("ta_defense.scanning.scanner._SECONDS_TO_LOAD", 3600)
     result = cli("scan", "filter.py", *options)
     assert "Not run, as the scan ended before it: synonyms." in result.stdout
-    assert "(--minutes) ran out" in result.stdout
+    assert result.stdout.startswith("The scan of filter.py is unfinished")
     assert "That does not mean safe" in Path("scan/scan.html").read_text()
     spent = cli("scan", "filter.py", *options, "--max-queries", 20)
     assert spent.exit_code == 1 and "--max-queries ran out before" in spent.stderr
