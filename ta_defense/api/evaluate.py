@@ -72,7 +72,7 @@ def checked_plan(**options: Any) -> EvalPlan:
     if "" in plan.challenges:
         raise InputError("--challenge is empty. Give it a file or a folder.")
     if plan.ray and not find_spec("ray"):
-        raise InputError("--ray needs Ray: pip install 'ta-defense[ray]'")
+        raise InputError("--ray needs Ray: pip install 'ray[client]'")
     return plan
 
 

@@ -32,7 +32,7 @@ def export(
         raise InputError(f"{run} is not a run folder. Make one with `ta-defense train` or `guard`.")
     _refuse_what_cannot_be_carried(source)
     if format == "onnx" and not (find_spec("onnx") and find_spec("onnxruntime")):
-        raise InputError("--format onnx needs ONNX Runtime: pip install 'ta-defense[onnx]'")
+        raise InputError("--format onnx needs ONNX Runtime: pip install onnx onnxruntime")
     if out.is_file() or any(each.name != "lost+found" for each in out.glob("[!.]*")):
         raise InputError(f"{out} is not empty, and is never replaced. Name a new folder in --out.")
     if results is not None and not Path(results).exists():

@@ -61,6 +61,7 @@ def guard(
         guards=chosen,
         flagged=None if flagged is None else str(flagged),
         data=data,
+        is_data_named=dataset is not None,
         reading=dict(reading),
         label_map=dict(label_map or {}),
         out=Path(out),

@@ -34,8 +34,9 @@ def evaluate(
 ) -> None:
     """Attack models and rank them.
 
-    MODEL is a run folder, a Hugging Face classifier or a Python file. The default is every run
-    under ./runs.
+    MODEL is a run folder, a Hugging Face classifier, a Python file, a saved scikit-learn pipeline,
+    an ONNX folder, or a YAML file that describes a server or a prompted model. The default is
+    every run under ./runs that holds no code and asks no server.
     """
     if fail_under is not None:
         _check_gate(fail_under, EvalPlan.of(**arguments))

@@ -96,5 +96,8 @@ def train(**arguments: Any) -> None:
 @options.reads_labels
 @options.label_map
 def guard(**arguments: Any) -> None:
-    """Wrap a trained model in guards, with no training, and print the new run's folder."""
+    """Wrap a trained model in guards, with no training, and print the new run's folder.
+
+    MODEL is any model that `eval` takes.
+    """
     click.echo(ta_defense.guard(**arguments))

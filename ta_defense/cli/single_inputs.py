@@ -48,7 +48,10 @@ def _prediction(value: str | float) -> str:
 @options.device
 @options.resources
 def attack(text: str, text2: str | None, **arguments: Any) -> None:
-    """Attack one text, or one pair, and show the words that changed."""
+    """Attack one text, or one pair, and show the words that changed.
+
+    MODEL is any model that `eval` takes.
+    """
     results = ta_defense.attack(text=text if text2 is None else (text, text2), **arguments)
     for result in results:
         title = attack_title(result["attack"])
@@ -80,8 +83,8 @@ def attack(text: str, text2: str | None, **arguments: Any) -> None:
 def predict(file: str, **arguments: Any) -> None:
     """Print each text's label and probabilities, as JSON Lines.
 
-    FILE is a table, or a .txt file with one text a line and a tab between the texts of a pair.
-    The default is standard input.
+    MODEL is any model that `eval` takes. FILE is a table, or a .txt file with one text a line and
+    a tab between the texts of a pair. The default is standard input.
     """
     rows = ta_defense.predict(inputs=sys.stdin.buffer if file == "-" else file, **arguments)
     for row in rows:

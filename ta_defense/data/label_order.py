@@ -28,15 +28,17 @@ def check_label_order(
     data_labels: Sequence[str],
     model_labels: Sequence[str],
     outputs: Callable[[list[ModelInput]], np.ndarray],
+    doubts_names: bool = False,
 ) -> None:
     """Raise if another order of the model's classes is clearly more accurate.
 
     Call this only if the user gave no label map. `rows` have the data's class indices.
+    A model whose classes have the data's names is not asked, unless this `doubts_names`.
     """
     classes = match_labels(data_labels, model_labels)
     paired = zip(data_labels, (model_labels[index] for index in classes), strict=True)
     by_name = all(spelling(a) == spelling(b) and not re.fullmatch(r"\d+", a) for a, b in paired)
-    if by_name or len({row.label for row in rows}) < 2:
+    if (by_name and not doubts_names) or len({row.label for row in rows}) < 2:
         return
     truth = np.array([int(row.label) for row in rows])
     for size in (_FIRST_LOOK, len(rows)):
@@ -61,6 +63,12 @@ def check_label_order(
             )
             for order in (best, classes)
         )
+        if by_name:
+            raise InputError(
+                f"It gets {right.mean():.0%} of {len(rows)} rows right, but {better.mean():.0%} "
+                "with its `labels` in another order. List them in the order of its scores, where "
+                f"a lone score is the second's (or to keep the order, add --label-map {kept})."
+            )
         raise InputError(
             f"The model's classes seem to be in another order than the data's: it gets "
             f"{right.mean():.0%} of {len(rows)} rows right, but {better.mean():.0%} with "

@@ -197,7 +197,9 @@ def _in_victims_classes(
         examples = relabelled(sample.examples, labels, victim.labels, label_map)
         if labels and not label_map:
             with seeded(0):
-                check_label_order(sample.probe_rows, labels, victim.labels, decided_scores)
+                check_label_order(
+                    sample.probe_rows, labels, victim.labels, decided_scores, victim.labels_by_place
+                )
     except InputError as error:
         raise InputError(f"{name} on {sample.info.dataset}: {error}") from error
     return examples

@@ -1,7 +1,7 @@
 """An export's model card says what the model is, how to call it, and what was measured."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -21,6 +21,7 @@ from ta_defense.records.schema import Record, read_record
 from ta_defense.support.errors import InputError
 from ta_defense.support.progress import say
 from ta_defense.victims.folder_spec import folder_digest
+from ta_defense.victims.one_label import label_digest
 
 
 @dataclass(frozen=True)
@@ -33,17 +34,22 @@ class Measured:
     """The certificate's figures on the test rows."""
 
     @classmethod
-    def of(cls, folder: Path, run: Run, results: Path) -> "Measured":
-        records = list(_own_records(folder, results))
+    def of(
+        cls, folder: Path, run: Run, results: Path, thresholds: Mapping[str, float]
+    ) -> "Measured":
+        records = list(_own_records(folder, results, thresholds))
         tables = render(boards_of(records), "md", False, 0, None) if records else ""
         report = folder / CERTIFICATE_FILE
         is_own = report.name in run.files and report.is_file()
         return cls(tables, json.loads(report.read_bytes()).get("test", {}) if is_own else {})
 
 
-def _own_records(folder: Path, results: Path) -> Iterator[tuple[Record, Path]]:
+def _own_records(
+    folder: Path, results: Path, thresholds: Mapping[str, float]
+) -> Iterator[tuple[Record, Path]]:
     """Find the records of these very weights and guards, whatever the model was called."""
-    identity = folder_digest(folder)
+    whole = folder_digest(folder)
+    identities = {whole, *(label_digest(whole, *each) for each in thresholds.items())}
     for file in [results] if results.is_file() else sorted(results.rglob("*.json")):
         try:
             record = read_record(file)
@@ -51,9 +57,11 @@ def _own_records(folder: Path, results: Path) -> Iterator[tuple[Record, Path]]:
             say(f"Note: the card leaves out {file}, which is no result record.")
             continue
         model = record.model
-        if model.identity is None or model.identity.files != identity:
+        if model.identity is None or model.identity.files not in identities:
             continue
-        if model.threshold is None and model.calibration is None:
+        if record.sample.own_answers:
+            say(f"Note: the card leaves out {file}, whose data has no labels.")
+        elif model.threshold is None and model.calibration is None:
             yield record, file
         else:
             say(f"Note: the card leaves out {file}, whose threshold the export does not apply.")

@@ -26,7 +26,7 @@ def write_export(source: Path, run: Run, format: str, out: Path, results: Path) 
             f"An export needs a tokenizer.json, and {type(predictor.tokenizer).__name__} "
             "has none. Use ta_defense.Predictor, or train a model with a fast tokenizer."
         )
-    measured = Measured.of(source, run, results)
+    measured = Measured.of(source, run, results, predictor.thresholds)
     with _staged(out.resolve()) as stage:
         requirements = WRITERS[format](predictor, stage)
         for weights in stage.glob("*.safetensors"):  # They are written for their owner alone.

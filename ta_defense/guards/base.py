@@ -39,6 +39,8 @@ class GuardContext:
     """Whether each logit stands alone, so that a text can have several labels."""
     dtype: type = np.float32
     """The number format of the model's logits, which a guard's are given too."""
+    rewritten: dict[tuple[str, str], str] | None = None
+    """If given, this keeps each rewrite by the guard's name and the text, so none is made twice."""
 
 
 class Guard(BaseModel):
@@ -155,10 +157,15 @@ def _rewrite_input(guard: Guard, text: ModelInput, context: GuardContext) -> Mod
 
 
 def _rewrite_text(guard: Guard, text: str, context: GuardContext) -> str:
+    known = None if guard.randomised else context.rewritten
+    if known and (guard.name, text) in known:
+        return known[guard.name, text]
     rewritten = guard.rewrite(text, context)
     if not isinstance(rewritten, str):
         raise InputError(
             f"The guard {guard.name} returned a {type(rewritten).__name__} from `rewrite`. "
             "Make it return the new text."
         )
+    if known is not None:
+        known[guard.name, text] = rewritten
     return rewritten

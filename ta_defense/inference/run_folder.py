@@ -61,6 +61,8 @@ class Wrapped(BaseModel):
     texts_per_input: int
     outputs: Literal["logits", "probabilities", "labels"]
     multi_label: bool | None = None
+    seals: list[str] = []
+    """They show the user who made the run, and nobody else, that they named this file."""
 
     @property
     def is_inert(self) -> bool:

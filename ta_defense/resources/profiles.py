@@ -21,7 +21,7 @@ SYNONYM_VECTORS = {
     "reference": "TextAttack counter-fitted vectors",
 }
 MASKED_MODEL = "bert-base-uncased"
-REFERENCE_EXTRA = "pip install 'ta-defense[reference]'"
+REFERENCE_EXTRA = "pip install 'tensorflow-hub>=0.16.1,<0.17' 'setuptools<81'"
 
 # This file says where the parts that live in other libraries' caches are. Those libraries cannot
 # be asked again later: with TA_CACHE_DIR set, importing TextAttack moves their caches.

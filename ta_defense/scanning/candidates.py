@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ta_defense.data.copies import copy_key
-from ta_defense.data.examples import Dataset, Example, ModelInput
+from ta_defense.data.examples import Dataset, Example, ModelInput, model_input, sides_of
 from ta_defense.data.splits import Partition, partition, shuffled
 from ta_defense.evaluation.jobs import DatasetJob
 from ta_defense.guards.base import Guard, GuardContext, guarded
@@ -70,7 +70,9 @@ class Candidates:
         guards = [guard for guard in self._fitted(names) if guard.name in names]
         classify = guarded(guards, count, GuardContext(victim.tokenizer, labels=victim.labels))
         inputs = [row.input for row in _within(self._measured, _MOST_CHARACTERS_TIMED)]
-        classify(inputs)  # This fills the guards' tables, as a day's texts would.
+        classify(inputs)  # This fills the guards' tables of words, as a day's texts would.
+        # `spelling` also remembers whole texts, so those that are timed must be new to it.
+        inputs = [model_input([f"{side} " for side in sides_of(each)]) for each in inputs]
         started = time.process_time()
         classify(inputs)
         return Overhead((time.process_time() - started) / len(inputs), passed[-1] / len(inputs))

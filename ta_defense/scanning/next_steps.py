@@ -79,12 +79,15 @@ class Adviser:
             return
         run = self._new_path("guarded", Path("runs"))
         options = ["--with", ",".join(remedy.guards)]
-        if (flagged := self.candidates.flagged) is not None and remedy.guards != ("spelling",):
-            options += ["--flagged", flagged]
         learns = "spelling" in remedy.guards
         # Such a model may not say what its classes are, and then the data does.
         needs_classes = isinstance(self.spec, FileSpec | OnnxSpec) and self._can_train_on_data()
-        if needs_classes or (learns and self.candidates.learns_from_dataset):
+        reads_data = needs_classes or (learns and self.candidates.learns_from_dataset)
+        if (flagged := self.candidates.flagged) is not None and remedy.guards != ("spelling",):
+            # `guard` takes a name that both the model and the data have for the data's.
+            is_shared = reads_data and flagged in self.job.dataset.labels
+            options += ["--flagged", str(report.flagged) if is_shared else flagged]
+        if reads_data:
             options += self._data_options()
         command = _command("guard", _as_argument(self.model), *options, "--out", str(run))
         yield Step(f"Put {listed(list(remedy.guards))} in front of the model", command)

@@ -43,6 +43,7 @@ from ta_defense.victims.folder_spec import FolderSpec
 from ta_defense.victims.guarded import GuardedSpec
 from ta_defense.victims.outputs import Outputs
 from ta_defense.victims.python_specs import FileSpec
+from ta_defense.victims.seals import seals_for
 from ta_defense.victims.spec import Loading, VictimSpec, stock_probes
 
 _PROBES = 32
@@ -61,6 +62,8 @@ class Guarding:
     guards: tuple[Guard, ...]
     flagged: str | None
     data: Dataset | None
+    is_data_named: bool
+    """Whether the user named the data, which is otherwise the run's own."""
     reading: dict[str, Any]
     label_map: dict[str, str]
     out: Path
@@ -112,7 +115,7 @@ def _write_around(plan: Guarding, rows: list[Example], folder: Path) -> _Written
     if not (victim.labels or plan.data or plan.run):
         raise InputError(
             f"{plan.name} gives one number for a text, which may be a class's or a score. "
-            "Add --dataset, which tells."
+            'Add --dataset, which tells, or list its classes, as in labels = ["ham", "spam"].'
         )
     guards = _fitted(plan, rows, victim.labels, victim.tokenizer, victim.rows)
     bare = plan.spec
@@ -129,6 +132,8 @@ def _write_around(plan: Guarding, rows: list[Example], folder: Path) -> _Written
         outputs=Outputs(victim.traits.outputs or Outputs.LOGITS).value,
         multi_label=victim.traits.multi_label,
     )
+    if not wraps.is_inert:
+        wraps.seals = seals_for(place, plan.out.resolve() / copy.name if copy else place)
     for guard in guards:
         register_guard(type(guard))
     file = folder / "config.json"  # An ONNX model has brought its own.
@@ -180,9 +185,12 @@ def _flagged_class(
     if plan.flagged is None or plan.data is None or not labels:
         return plan.flagged
     wanted, in_data = spelling(plan.flagged), list(map(spelling, plan.data.labels))
-    if wanted in map(spelling, labels) or wanted not in in_data:
-        return plan.flagged
     label_map = plan.label_map or plan.spec.label_map
+    # The data's class 1 may be the model's class 0. As in `eval`, the data's is then meant.
+    may_differ = plan.is_data_named and len(labels) == len(in_data)
+    may_differ &= bool(plan.label_map) or all(map(str.isdecimal, in_data))
+    if wanted not in in_data or (wanted in map(spelling, labels) and not may_differ):
+        return plan.flagged
     if not label_map:
         check_label_order(shuffled(rows, 0)[:_ROWS_TO_CHECK], plan.data.labels, labels, scores)
     return labels[match_labels(plan.data.labels, labels, label_map)[in_data.index(wanted)]]

@@ -65,6 +65,8 @@ class Victim(ABC):
 
     labels: Sequence[str] = ()
     """The names of the classes, in the order of the scores. A regression model has none."""
+    labels_by_place = False
+    """Whether the names were listed apart from the scores, so that their order may be wrong."""
     traits = Traits()
     decision: Decision = HighestScore()
     thresholds: Mapping[str, float] = {}

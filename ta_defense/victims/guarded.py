@@ -40,7 +40,7 @@ class GuardedVictim(Victim):
             guard.check_labels(inner.labels)
         self.inner, self.guards = inner, tuple(guards)
         self.labels, self.decision = inner.labels, inner.decision
-        self.thresholds = inner.thresholds
+        self.thresholds, self.labels_by_place = inner.thresholds, inner.labels_by_place
         self.model, self.tokenizer = inner.model, inner.tokenizer
         self.texts_per_request = inner.texts_per_request
         certifier = certifier_of(guards)
@@ -58,6 +58,8 @@ class GuardedVictim(Victim):
             multi_label=bool(inner.traits.multi_label),
             dtype=np.float64,
         )
+        # The audit asks for the logits of the texts whose keys it has just been given.
+        self._after_keys = self._context
 
     def scores(self, texts: Sequence[ModelInput]) -> np.ndarray:
         return self._guarded_scores(self._asking_once(self._logits_by(self.inner.rows)), texts)
@@ -73,10 +75,12 @@ class GuardedVictim(Victim):
 
     def search_logits(self, texts: Sequence[ModelInput]) -> np.ndarray:
         classify = self._asking_once(self.inner.search_logits)
-        return guarded_mean(self.guards, classify, self._context)(texts)
+        context, self._after_keys = self._after_keys, self._context
+        return guarded_mean(self.guards, classify, context)(texts)
 
     def input_keys(self, texts: Sequence[ModelInput]) -> Sequence[Hashable]:
-        return guarded_keys(self.guards, self.inner.input_keys, self._context)(texts)
+        self._after_keys = replace(self._context, rewritten={})
+        return guarded_keys(self.guards, self.inner.input_keys, self._after_keys)(texts)
 
     def _guarded_scores(self, classify: Classify, texts: Sequence[ModelInput]) -> np.ndarray:
         logits = guarded(self.guards, classify, self._context)(texts)

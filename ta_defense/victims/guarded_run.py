@@ -13,6 +13,7 @@ from ta_defense.support.errors import InputError
 from ta_defense.victims.base import Traits, Victim
 from ta_defense.victims.guarded import GuardedSpec, guards_digest
 from ta_defense.victims.outputs import Outputs
+from ta_defense.victims.seals import require_trust
 
 if TYPE_CHECKING:
     import torch
@@ -72,6 +73,7 @@ def _model_of(folder: Path, wraps: Wrapped) -> str:
     """Find the model's file. It may have moved with the run, or the run may have moved alone."""
     places = [folder / wraps.file, *([Path(wraps.was_at)] if wraps.was_at else [])]
     if file := next(filter(Path.is_file, places), None):
+        require_trust(folder, wraps, file)
         return f"{file}:{wraps.member}" if wraps.member else str(file)
     raise InputError(
         f"{folder} puts its guards around {places[-1]}, which is gone. Put it back, or guard it "

@@ -9,9 +9,15 @@ from ta_defense.data.examples import ModelInput
 from ta_defense.data.label_matching import two_classes
 from ta_defense.data.label_views import label_index
 from ta_defense.models.label_thresholds import checked_thresholds, two_logits
+from ta_defense.support.digests import digest_of
 from ta_defense.victims.base import Victim
 from ta_defense.victims.decisions import HighestScore, OwnThreshold
 from ta_defense.victims.outputs import Outputs
+
+
+def label_digest(files: str, label: str, threshold: float) -> str:
+    """Digest one label of the model whose own digest is `files`."""
+    return digest_of(files, label, threshold)
 
 
 class OneLabel(Victim):

@@ -112,7 +112,7 @@ class ObjectSpec(VictimSpec):
 
 def _file_and_member(model: str | Path) -> tuple[Path, str | None]:
     file, _, member = str(model).rpartition(":")
-    if file.endswith(".py") and member.isidentifier():
+    if file.endswith(".py") and member.isidentifier() and not Path(model).is_dir():
         return Path(file), member
     return Path(model), None
 

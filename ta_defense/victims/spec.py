@@ -14,11 +14,10 @@ from ta_defense.data.labels import spelling
 from ta_defense.guards.base import Guard
 from ta_defense.guards.storage import StoredGuard
 from ta_defense.inference.run_folder import Run
-from ta_defense.support.digests import digest_of
 from ta_defense.support.errors import InputError, TaDefenseError
 from ta_defense.victims.base import Traits, Victim
 from ta_defense.victims.decisions import Decision
-from ta_defense.victims.one_label import OneLabel
+from ta_defense.victims.one_label import OneLabel, label_digest
 
 if TYPE_CHECKING:
     import torch
@@ -180,7 +179,8 @@ class VictimSpec(ABC):
         from ta_defense.victims.identity import identity_of
 
         if isinstance(victim, OneLabel):
-            files = digest_of(self.files_digest(victim.whole), victim.label, victim.own_threshold)
+            whole = self.files_digest(victim.whole)
+            files = label_digest(whole, victim.label, victim.own_threshold)
         else:
             files = self.files_digest(victim)
         return identity_of(victim, files, self.loading.probes)

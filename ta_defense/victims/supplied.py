@@ -115,7 +115,7 @@ class SuppliedVictim(Victim):
             found = ignores_its_batch(self._ask, probes, first, self.traits.outputs)
             self.traits = replace(self.traits, batchable=found)
             self._shared = SharedCalls(self._in_batches) if found else None
-        self.labels = self._labels(width)
+        self.labels, self.labels_by_place = self._labels(width), stated.labels_by_place
         if self.traits.multi_label:
             self.thresholds = checked_thresholds(self._stated_thresholds(), self.labels)
         self.decision = self.deciding(stated.decision).decision if self.labels else ScoreShift()

@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -186,3 +187,13 @@ def test_other_recipes_are_refused_by_name(data, recipe):
     name = {"at": "AdversarialTraining"}.get(recipe, recipe.replace("-", ""))
     with pytest.raises(InputError, match=f"(?i){name} cannot train on multi-label data"):
         ta_defense.train(recipe, model="cnn", dataset=data)
+
+
+def test_an_exports_card_has_each_labels_records_but_none_without_labels(trained, monkeypatch):
+    monkeypatch.setattr("ta_defense.exporting.folder.check_export", lambda *_: "")
+    run = trained["cnn"]
+    ta_defense.evaluate(run, "fullwidth", flagged="music", n=3, out="results")
+    inbox = write_csv(Path("inbox.csv"), ["text"], [[text] for text in rows_of(run, "test")[0]])
+    ta_defense.scan(run, dataset=inbox, flagged="music", attacks="fullwidth", n=3, out="results")
+    card = (ta_defense.export(run, "transformers", out="shipped") / "README.md").read_text()
+    assert "FullWidth" in card and "inbox" not in card

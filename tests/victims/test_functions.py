@@ -1,6 +1,8 @@
 """A plain function is a victim, in the forms in which people write one."""
 
 import json
+import re
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -155,3 +157,68 @@ def test_a_guarded_function_stays_where_it_is_and_is_run_only_when_named(cli):
     assert result.exit_code == 2 and "Name it" in result.stderr and not Path("was_run").exists()
     with pytest.raises(InputError, match="cannot store"):
         ta_defense.guard(p, "unicode", dataset=data, out="other")
+
+
+def labelled_file(ham="ham", spam="spam"):
+    rows = [
+        (f"{text} no {n}", spam if "free" in text else ham) for text in TEXTS for n in range(20)
+    ]
+    return write_csv(Path("x.csv"), ["text", "label"], rows)
+
+
+@pytest.mark.parametrize("labels", [[], ["spam", "ham"], ["ham", "spam"]])
+def test_a_lone_score_is_of_the_class_that_it_names(labels):
+    def function(text):
+        return {"spam": p(text)}
+
+    function.labels = labels
+    victim = loaded(function)
+    assert [victim.labels[index] for index in victim.predictions(TEXTS)] == list(map(word, TEXTS))
+
+
+@pytest.mark.parametrize("answer", ["'free' in t", "0.2 + 0.7 * ('free' in t)"])
+def test_labels_that_are_listed_in_the_wrong_order_are_refused(cli, answer):
+    file = written("f.py", f"labels = ['spam', 'ham']\ndef predict(t): return {answer}")
+    result = cli("scan", file, "--dataset", labelled_file(), "--attacks", "fullwidth")
+    assert result.exit_code == 2 and "100% with its `labels` in another order" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("ham", "spam", "options"), [(0, 1, ["--label-map", "0=1,1=0"]), (2, 1, [])]
+)
+def test_guard_flags_the_class_that_the_data_means(cli, ham, spam, options):
+    file = written("f.py", "def predict(t): return [0.8, 0.2] if 'free' in t else [0.1, 0.9]")
+    options = [*options, "--dataset", labelled_file(ham, spam), "--flagged", 1]
+    scan = cli("scan", file, *options, "--attacks", "fullwidth", "-n", 10)
+    printed = re.search("ta-defense (guard .*) --out", scan.stdout)[1].split()
+    for out, command in {"a": ["guard", file, "--with", "unicode", *options], "b": printed}.items():
+        assert cli(*command, "--out", out).exit_code == 0
+        assert Predictor(out).guards[0].flagged == "0"
+
+
+def test_a_run_opens_no_code_that_its_user_has_not_named(cli, monkeypatch, tmp_path):
+    source = "open('was_run', 'w').close()\ndef predict(text): return [0.4, 0.6]"
+    ta_defense.guard(written("project/f.py", source), "unicode", out="project/run")
+    Path("was_run").unlink()
+
+    def is_refused(run):
+        result = cli("predict", run, input="hello\n")
+        return "$TA_DEFENSE_TRUST" in result.stderr and not Path("was_run").exists()
+
+    shutil.copytree("project", "other")
+    written("other/f.py", f"{source}\n# Another file of the same name.")
+    assert is_refused("other/run")
+    written("project/f.py", f"{source}\n# A later change.")
+    with monkeypatch.context() as patch:
+        patch.setenv("TA_DEFENSE_HOME", str(tmp_path / "another user"))
+        assert is_refused("project/run")
+        patch.setenv("TA_DEFENSE_TRUST", "project/run")
+        assert is_refused("other/run") and Predictor("project/run").predict(["a"]) == ["1"]
+    assert Predictor("project/run").predict(["a"]) == ["1"]
+
+
+def test_a_folder_is_never_taken_for_a_file_and_its_function():
+    written("f.py", "def predict(text): return [0.4, 0.6]")
+    Path("f.py:predict").mkdir()
+    with pytest.raises(InputError, match=r"no config\.json"):
+        find_victims(["f.py:predict"])

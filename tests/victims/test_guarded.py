@@ -116,3 +116,15 @@ def test_a_network_keeps_its_quick_path_and_the_guards_that_it_has(runs):
     assert victim.exact.guards == ta_defense.Predictor(twice).guards
     np.testing.assert_allclose(victim.rows(texts), ta_defense.Predictor(twice).logits(texts), 1e-4)
     assert spec.run.recipe.endswith("windows around unicode around siwcon")
+
+
+def test_the_audit_rewrites_a_text_once_for_its_key_and_its_logits(monkeypatch):
+    victim = loaded(spec_around(Share(), "unicode,windows", flagged="spam"))
+    texts, rewritten, rewrite = [HIDDEN, PADDED, "hello"], [], ta_defense.Unicode.rewrite
+    expected = victim.search_logits(texts)
+    monkeypatch.setattr(
+        ta_defense.Unicode, "rewrite", lambda *given: rewritten.append(given[1]) or rewrite(*given)
+    )
+    victim.input_keys(texts)
+    np.testing.assert_array_equal(victim.search_logits(texts), expected)
+    assert rewritten == texts

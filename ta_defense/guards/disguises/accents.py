@@ -3,7 +3,14 @@
 import re
 import unicodedata
 
-from ta_defense.guards.disguises.letters import MARKS, WORD, base_of, likeness_of, script_of
+from ta_defense.guards.disguises.letters import (
+    BEYOND_ASCII,
+    MARKS,
+    WORD,
+    base_of,
+    likeness_of,
+    script_of,
+)
 from ta_defense.guards.english import is_english
 
 _MARK = re.compile(f"[{MARKS}]")
@@ -21,6 +28,8 @@ def without_false_accents(text: str) -> str:
     if _DECORATION.search(text):
         text = _MARK.sub("", text)
     text = _AFTER_ASCII.sub(_without_foreign_marks, text)
+    if not BEYOND_ASCII.search(text):
+        return text
     words = [word for word in WORD.findall(text) if word and script_of(word[0]) == "LATIN"]
     bare = {word: _bare(word) for word in words}
     if all(word == plain for word, plain in bare.items()):

@@ -35,6 +35,8 @@ def without_leetspeak(text: str) -> str:
         for token in vowelless:
             if not readings[token] and not _QUANTITY.fullmatch(token):
                 readings[token] = token.lower().translate(_VOWELS)
+    if not any(readings.values()):
+        return text
     return _TOKEN.sub(lambda match: _cased(match[0], readings.get(match[1], "")), text)
 
 

@@ -12,6 +12,8 @@ _UNSPACED = "\u2e80-\u9fff\uac00-\ud7af\uf900-\ufaff\uff66-\uffdc\U00020000-\U00
 _LETTER = rf"[^\W_{_UNSPACED}]"
 WORD = re.compile(rf"(?:https?://|www\.)\S+|({_LETTER}(?:{_LETTER}|[{MARKS}])*+)")
 """This matches a link, or a word as its first group."""
+BEYOND_ASCII = re.compile(rf"[^\W\x00-\x7f]|[{MARKS}]")
+"""Where this is not found, every word is ASCII, though the text may have signs such as £."""
 _CODE_PAGES = {"CYRILLIC": "cp1251", "GREEK": "cp1253"}
 _LATIN_NAME = re.compile(
     r"LATIN (?:SMALL |CAPITAL )?LETTER (?:SMALL CAPITAL |DOTLESS |OPEN |SCRIPT )?([A-Z])"

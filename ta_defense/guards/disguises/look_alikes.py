@@ -2,7 +2,14 @@
 
 import re
 
-from ta_defense.guards.disguises.letters import WORD, likeness_of, script_of, twin_of, twins_in
+from ta_defense.guards.disguises.letters import (
+    BEYOND_ASCII,
+    WORD,
+    likeness_of,
+    script_of,
+    twin_of,
+    twins_in,
+)
 from ta_defense.guards.english import is_english
 
 _LATIN = "LATIN"
@@ -10,7 +17,7 @@ _LATIN = "LATIN"
 
 def without_look_alikes(text: str) -> str:
     """Write each word in one script. A word of another script stays if it may be honest."""
-    if text.isascii():
+    if not BEYOND_ASCII.search(text):
         return text
     words = {word: _scripts(word) for word in WORD.findall(text) if word}
     # A word proves its script if it has a letter that no Latin one is like.

@@ -88,7 +88,7 @@ def _strange_types(file: Path) -> list[str]:
 
 def _skops() -> Any:
     if not find_spec("skops"):
-        raise InputError("This needs skops: pip install 'ta-defense[skops]'")
+        raise InputError("This needs skops: pip install skops")
     import skops.io
 
     return skops.io

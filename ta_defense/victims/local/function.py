@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from ta_defense.data.examples import ModelInput
+from ta_defense.data.label_matching import two_classes
 from ta_defense.data.labels import spelling
 from ta_defense.support.budget import charge
 from ta_defense.support.errors import InputError, unknown
@@ -28,17 +29,20 @@ class FunctionVictim(Victim):
     def __init__(self, function: Function, loading: Loading, labels: object = None) -> None:
         self._call = way_to_call(function, loading.probes[0])
         self.labels = _listed(getattr(function, "labels", labels))
-        if not self.labels:  # As in `pipeline.predict_proba`.
-            self.labels = _listed(getattr(getattr(function, "__self__", None), "classes_", None))
+        # As in `pipeline.predict_proba`, whose columns are in the order of its own classes.
+        classes = _listed(getattr(getattr(function, "__self__", None), "classes_", None))
+        if not self.labels or set(self.labels) == set(classes):
+            self.labels = classes
         self._read: Callable[[Any], Any]
         answers: list[Any] = self._answers_to(loading.probes)
+        self.labels_by_place = not isinstance(answers[0], str | dict)
         if isinstance(answers[0], list):
             self._read = _as_given
         elif isinstance(answers[0], dict) and len(answers[0]) > 1:
             self.labels, self._read = self.labels or tuple(sorted(answers[0])), self._by_label
         elif isinstance(answers[0], dict):
             (name,) = answers[0]
-            self.labels = self.labels or (f"not {name}", name)
+            self.labels = _with_second(name, self.labels or loading.labels)
             self._expect_one_score([_lone(each) for each in answers], loading)
         elif any(isinstance(each, float) for each in answers):
             self._expect_one_score(answers, loading)
@@ -97,6 +101,12 @@ class FunctionVictim(Victim):
                 "and for no other label."
             )
         return [answer[label] for label in self.labels]
+
+
+def _with_second(name: str, labels: Sequence[str]) -> tuple[str, ...]:
+    """Return the two classes of a function that gives a score for `name` alone, that one last."""
+    others = [label for label in labels if spelling(label) != spelling(name)]
+    return (others[0], name) if (len(labels), len(others)) == (2, 1) else two_classes(name)
 
 
 def _labels_among(seen: set[Any], loading: Loading) -> tuple[str, ...]:

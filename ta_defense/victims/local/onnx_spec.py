@@ -50,7 +50,7 @@ class OnnxSpec(VictimSpec):
         else:
             return None
         if not (find_spec("onnxruntime") and find_spec("onnx")):
-            raise InputError(f"{model} needs ONNX Runtime: pip install 'ta-defense[onnx]'")
+            raise InputError(f"{model} needs ONNX Runtime: pip install onnx onnxruntime")
         return cls(name=name, path=graph, folder=folder, guard_kinds=tuple(registered_guards()))
 
     def create(self, device: "torch.device") -> Victim:
