@@ -9,7 +9,6 @@ from ta_defense.data.examples import Example
 from ta_defense.records.schema import Calibration
 from ta_defense.speed.seeding import seeded
 from ta_defense.support.errors import InputError, VictimUnusable
-from ta_defense.support.progress import say
 from ta_defense.victims.base import Victim
 from ta_defense.victims.decisions import Flagging
 from ta_defense.victims.outputs import Outputs, as_logits
@@ -30,8 +29,6 @@ def calibrate(
     rank = math.floor(round(rate * (len(rows) + 1), 9))
     if rank < 1:
         raise InputError(f"{len(rows):,} rows are too few for --false-positive-rate {rate:g}.")
-    if victim.traits.remote:
-        say(f"Setting the threshold sends up to {len(rows):,} texts to the server.")
     with seeded(0):
         margins = np.sort(_margins(victim, flagged, rows))[::-1]
     highest_passed = float(margins[min(rank, len(rows)) - 1])

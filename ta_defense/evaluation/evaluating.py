@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import zip_longest
 
 import torch
 
@@ -13,6 +14,7 @@ from ta_defense.evaluation.checks.attack import AttackCheck
 from ta_defense.evaluation.checks.base import Check
 from ta_defense.evaluation.checks.false_positives import FalsePositivesCheck
 from ta_defense.evaluation.checks.transforms import TransformsCheck
+from ta_defense.evaluation.expected_cost import announce_requests
 from ta_defense.evaluation.jobs import DatasetJob, prepare_job
 from ta_defense.evaluation.recording import Recording
 from ta_defense.evaluation.replaying import replay
@@ -48,6 +50,8 @@ class Evaluation:
     ) -> Written:
         """Write a record for each victim on its sample, if any, and on each challenge."""
         plan, sampled = self.plan, list(zip(specs, samples, strict=False))
+        for spec, drawn in zip_longest(specs, samples):
+            announce_requests(spec, plan, self.attacks, self.transforms, drawn, challenges)
         judges: list[VictimSpec] = []
         on_challenges = [
             partial(self._on_challenge, spec, challenge, data)

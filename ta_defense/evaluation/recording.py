@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import TextIO
 
 from ta_defense.evaluation.checks.base import Check, Findings
-from ta_defense.evaluation.expected_cost import announce_requests
 from ta_defense.evaluation.jobs import Job
 from ta_defense.evaluation.journal import Journal
 from ta_defense.evaluation.runner import Runner
@@ -55,7 +54,6 @@ class Recording:
                     self._runner = Runner(self.job, Journal(growing), pool, on_result)
                     for check in self.checks:
                         check.start(self._runner)
-                    announce_requests(self.job, self.checks)
                     yield
             except (KeyboardInterrupt, OSError):
                 kept = self._journal_path

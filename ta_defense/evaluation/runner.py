@@ -4,7 +4,7 @@ import time
 from abc import abstractmethod
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Generic
 
 from ta_defense.evaluation.jobs import Job
@@ -71,8 +71,11 @@ class Runner:
         """Run the tasks. A worker that is done with one goes on to the next without waiting."""
         tasks = sorted((task for task in tasks if task.items), key=lambda t: t.is_slow_to_start)
         if self.pool:
-            wholes = [Shard(self.job.spec, task.step, task.items) for task in tasks]
-            running = spread(self.pool, wholes, self.job.victim.traits)
+            spec, size = self.job.spec, self.pool.size
+            workers = min(size, spec.server.concurrency) if spec.server else size
+            spec = replace(spec, loading=replace(spec.loading, workers=workers))
+            wholes = [Shard(spec, task.step, task.items) for task in tasks]
+            running = spread(self.pool, workers, wholes, self.job.victim.traits)
         else:
             running = self._run_here(tasks)
         clock = time.perf_counter()

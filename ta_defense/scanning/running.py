@@ -59,6 +59,8 @@ def scan_all(
 def _self_labelled_sample(
     spec: VictimSpec, file: Unlabelled, evaluation: Evaluation, allowance: Allowance
 ) -> Sample:
+    if spec.server:
+        say(f"{spec.name} is first asked to label up to {len(file.texts):,} texts.")
     dataset = self_labelled(spec, file, evaluation.plan, evaluation.device, allowance)
     (sample,) = samples_for([spec], dataset, {}, evaluation.plan)
     split = f"{sample.info.split}, labelled by the model itself"

@@ -26,7 +26,7 @@ from ta_defense.scanning.remedies import Guards, best_guards, remedy_of, worth_c
 from ta_defense.scanning.report import Overhead, Report, Share, Written
 from ta_defense.scanning.turns import Lane, Sheet, take_turns
 from ta_defense.scanning.wording import listed, named
-from ta_defense.support.budget import Budget, BudgetSpent, Limit, spending
+from ta_defense.support.budget import BudgetSpent, Limit
 from ta_defense.support.progress import hushed, say
 from ta_defense.transforms.catalog import ALL_TRANSFORMS
 from ta_defense.victims.spec import VictimSpec
@@ -94,12 +94,12 @@ class Scanner:
         return self._report(written)
 
     def _measure(self) -> None:
+        if self._spec.server:
+            asked = self._evaluation
+            announce_requests(self._spec, asked.plan, asked.attacks, asked.transforms, self._sample)
+            say("Each guard may add as many again, and `windows` more.")
         with self._allowance.turn():
             job = self._job(self._spec)
-        if job.victim.traits.remote:
-            with spending(Budget(meter=self._allowance.whole)):
-                announce_requests(job, self._evaluation.checks(job))
-            say("Each guard may add as many again, and `windows` more.")
         plain = self._subjects[()] = self._subject(job, None)
         self._stage("clean texts and disguises", [plain.rewrites], _REWRITES)
         self.candidates = Candidates(self._spec, job)

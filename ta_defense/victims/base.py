@@ -80,8 +80,6 @@ class Victim(ABC):
     """A wrapper that gives the victim's gradients, where it has them."""
     word_sums: "WordSums | None" = None
     """The sums that bound a certified victim's logits."""
-    texts_per_request = 1
-    """The most texts that a remote victim sends at once."""
 
     @abstractmethod
     def scores(self, texts: Sequence[ModelInput]) -> Any:

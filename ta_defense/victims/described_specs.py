@@ -65,8 +65,13 @@ class DescribedSpec(VictimSpec):
         from ta_defense.victims.remote.classifier import ClassifierService
         from ta_defense.victims.remote.victim import RemoteVictim
 
-        if not self.loading.reuses_answers:
-            description = description.model_copy(update={"cache": False})
+        assert isinstance(description, Server)
+        description = description.model_copy(
+            update={
+                "concurrency": description.concurrency // self.loading.workers,
+                "cache": self.loading.reuses_answers and description.cache,
+            }
+        )
         if isinstance(description, OpenAIModel):
             return RemoteVictim(ChatService(description, self.name), probes, self.is_randomised)
         assert isinstance(description, HttpModel)
@@ -74,6 +79,10 @@ class DescribedSpec(VictimSpec):
 
     def pinned_to(self, victim: Victim) -> Self:
         return replace(super().pinned_to(victim), is_randomised=victim.traits.randomised)
+
+    @property
+    def server(self) -> Server | None:
+        return self.description if isinstance(self.description, Server) else None
 
     @property
     def texts_per_input(self) -> int | None:

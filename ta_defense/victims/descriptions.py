@@ -70,6 +70,15 @@ class Server(Description):
     PLUMBING: ClassVar = {"concurrency", "timeout", "retries", "cache", "batch_size"}
     """The settings that change no answer."""
 
+    @property
+    def texts_per_request(self) -> int:
+        return 1
+
+    @property
+    def is_randomised(self) -> bool:
+        """Whether the settings alone show that one text may get different answers."""
+        return self.randomised
+
     @field_validator("url", "headers")
     @classmethod
     def _hold_no_text(cls, template: Any) -> Any:
@@ -95,6 +104,10 @@ class HttpModel(Server):
     batch_size: int = Field(32, ge=1, le=10_000)
     multi_label: bool | None = None
     thresholds: dict[str, float] = {}
+
+    @property
+    def texts_per_request(self) -> int:
+        return self.batch_size if "texts" in text_placeholders(self.request) else 1
 
     @field_validator("request")
     @classmethod
@@ -159,6 +172,10 @@ class OpenAIModel(Server, Prompted):
 
     kind = "openai"
     options: dict[str, JsonValue] = {}
+
+    @property
+    def is_randomised(self) -> bool:
+        return self.randomised or self.options.get("temperature", 0) != 0
 
     @field_validator("options")
     @classmethod

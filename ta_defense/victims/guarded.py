@@ -22,6 +22,8 @@ from ta_defense.victims.spec import VictimSpec
 if TYPE_CHECKING:
     import torch
 
+    from ta_defense.victims.descriptions import Server
+
 
 class GuardedVictim(Victim):
     """This victim is another one behind guards. It gives the same kind of outputs as that one.
@@ -42,7 +44,6 @@ class GuardedVictim(Victim):
         self.labels, self.decision = inner.labels, inner.decision
         self.thresholds, self.labels_by_place = inner.thresholds, inner.labels_by_place
         self.model, self.tokenizer = inner.model, inner.tokenizer
-        self.texts_per_request = inner.texts_per_request
         certifier = certifier_of(guards)
         self.word_sums = certifier.word_sums if certifier else None
         self.traits = replace(
@@ -137,6 +138,10 @@ class GuardedSpec(VictimSpec):
     def files_digest(self, victim: Victim) -> str:
         bare = victim.inner if isinstance(victim, GuardedVictim) else victim
         return digest_of(self.inner.files_digest(bare), self.guards_digest)
+
+    @property
+    def server(self) -> "Server | None":
+        return self.inner.server
 
     @property
     def run_folder(self) -> Path:

@@ -29,7 +29,6 @@ class OneLabel(Victim):
         self.labels = two_classes(self.label)
         self.traits = replace(whole.traits, multi_label=False)
         self.precision, self.model, self.tokenizer = whole.precision, whole.model, whole.tokenizer
-        self.texts_per_request = whole.texts_per_request
         self.own_threshold = checked_thresholds(whole.thresholds, whole.labels)[self.label]
         gives_labels = self.traits.outputs == Outputs.LABELS
         self.decision = HighestScore() if gives_labels else OwnThreshold(self.own_threshold)

@@ -127,4 +127,4 @@ def _own_victim(model: object, loading: Loading, source: str, labels: object = N
             model = EstimatorVictim(model, loading.probes)
         elif callable(model) and not isinstance(model, Victim | type) and not is_wrapper(model):
             model = FunctionVictim(model, loading, labels)
-    return supplied_victim(model, loading.probes, source, loading.known)
+    return supplied_victim(model, loading.probes, source, loading.known, loading.label)

@@ -22,6 +22,7 @@ from ta_defense.victims.one_label import OneLabel, label_digest
 if TYPE_CHECKING:
     import torch
 
+    from ta_defense.victims.descriptions import Server
     from ta_defense.victims.identity import Identity
 
 _LOADS = itertools.count()
@@ -59,6 +60,8 @@ class Loading:
     """The `outputs` and `multi_label` of a user's model, where a run has recorded them."""
     reuses_answers: bool = True
     """Whether a server's answers to earlier commands may stand in for new ones."""
+    workers: int = 1
+    """How many processes ask the victim at once. They share a server's `concurrency`."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -149,6 +152,11 @@ class VictimSpec(ABC):
     def run_folder(self) -> Path:
         assert self.run and self.path
         return self.path if self.path.is_dir() else self.path.parent
+
+    @property
+    def server(self) -> "Server | None":
+        """The settings of the server that answers, if one does."""
+        return None
 
     @property
     def texts_per_input(self) -> int | None:

@@ -39,12 +39,19 @@ _CHARACTERS_PER_ENTRY = 300
 
 
 def supplied_victim(
-    model: object, probes: Sequence[ModelInput], source: str, known: Traits = _UNKNOWN
+    model: object,
+    probes: Sequence[ModelInput],
+    source: str,
+    known: Traits = _UNKNOWN,
+    label: str | None = None,
 ) -> Victim:
     """Check a user's model, which must work on the first of `probes`. `source` names it.
 
-    `known` says how its scores are read, where an earlier check has found that.
+    `known` says how its scores are read, where an earlier check has found that. TextAttack takes
+    a wrapper's highest score for its class, so its scores alone make it multi-label only where one
+    `label` is attacked.
     """
+    may_guess = label is not None or not is_wrapper(model)
     with reporting_faults(source):
         if is_wrapper(model):
             from ta_defense.victims.from_wrapper import WrapperVictim
@@ -58,7 +65,7 @@ def supplied_victim(
                 "`model` must be a ta_defense.Victim, a TextAttack ModelWrapper, a function of "
                 "texts, or a scikit-learn pipeline."
             )
-        return SuppliedVictim(model, probes, known)
+        return SuppliedVictim(model, probes, known, may_guess)
 
 
 def is_wrapper(model: object) -> bool:
@@ -89,9 +96,9 @@ class SuppliedVictim(Victim):
     """This victim checks a user's own, and remembers its scores so that the audit asks less."""
 
     def __init__(
-        self, stated: Victim, probes: Sequence[ModelInput], known: Traits = _UNKNOWN
+        self, stated: Victim, probes: Sequence[ModelInput], known: Traits, may_guess: bool
     ) -> None:
-        self._stated = stated
+        self._stated, self._may_guess = stated, may_guess
         self.model, self.differentiable = stated.model, stated.differentiable
         # A user's class may keep anything under this name, such as a function that splits words.
         if stated.differentiable or isinstance(stated.tokenizer, PreTrainedTokenizerFast):
@@ -190,7 +197,7 @@ class SuppliedVictim(Victim):
                 require_one_answer(self.model, "Its model")
                 found = head_of(self.model) == "multi-label"
             if not found and outputs == Outputs.PROBABILITIES and rows.max() <= 1:
-                found = stand_alone(self._ask, probes, rows)
+                found = self._may_guess and stand_alone(self._ask, probes, rows)
         are_logits = self._stated.traits.outputs == Outputs.LOGITS or rows.min() < 0
         if found and (rows.shape[1] < 2 or (rows.max() > 1 and not are_logits)):
             raise InputError(

@@ -67,20 +67,21 @@ class _Piece:
 
 
 def spread(
-    pool: Pool, wholes: Sequence[Shard], traits: Traits
+    pool: Pool, workers: int, wholes: Sequence[Shard], traits: Traits
 ) -> Generator[tuple[int, Any], None, None]:
     """Yield each item's result, after the index of its whole, as its shard ends.
 
-    A dead worker's shard runs again, in halves. The budget in force holds for the workers too.
+    Only the pool's first `workers` take part. A dead worker's shard runs again, in halves. The
+    budget in force holds for the workers too.
     """
     budget = budget_in_force()
     queue = deque(_Piece(index, whole.items) for index, whole in enumerate(wholes))
     running: dict[Future[ShardResults], tuple[int, _Piece]] = {}
-    idle, deaths_in_a_row, stopped_by = list(range(pool.size)), 0, None
+    idle, deaths_in_a_row, stopped_by = list(range(workers)), 0, None
     while running or (queue and not stopped_by):
         while queue and idle and not stopped_by:
             whole = wholes[queue[0].whole]
-            slot, piece = idle.pop(), _cut(queue, whole.step.largest_shard(traits), pool.size)
+            slot, piece = idle.pop(), _cut(queue, whole.step.largest_shard(traits), workers)
             seconds = budget.seconds_left - _SECONDS_TO_HAND_IN
             shard = replace(whole, items=piece.items, seconds=seconds, meter=budget.meter)
             running[pool.submit(slot, shard)] = slot, piece
@@ -94,7 +95,7 @@ def spread(
                 yield from ((piece.whole, result) for result in done.results)
                 continue
             deaths_in_a_row += 1
-            if deaths_in_a_row >= _MOST_DEATHS_IN_A_ROW * pool.size:
+            if deaths_in_a_row >= _MOST_DEATHS_IN_A_ROW * workers:
                 raise TaDefenseError("Workers keep dying, perhaps for lack of memory. Use fewer.")
             say(f"A worker died with {len(items)} examples unfinished.")
             if len(items) > 1:

@@ -7,6 +7,7 @@ import socket
 import threading
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from email.utils import formatdate
 from pathlib import Path
@@ -30,6 +31,7 @@ from ta_defense.support.budget import Budget, BudgetSpent, LocalMeter, spending
 from ta_defense.support.errors import Refusal, RequestFailed
 from ta_defense.victims.kinds import find_victims
 from ta_defense.victims.spec import Loading
+from ta_defense.workers.shards import ShardResults
 
 KEY = "sk-Zq81/xW+07kk"
 LABELS = ["ham", "spam"]
@@ -141,6 +143,17 @@ def test_a_batch_in_another_order_is_refused(serve):
         ta_defense.predict(HttpModel(**settings_for(server, request="$texts")), ["a"])
 
 
+def test_labels_in_another_order_than_unnamed_scores_are_refused(serve, cli):
+    server = serve(lambda request: {"scores": scores(request.body["text"])["spam"]})
+    arguments = command(server, "fullwidth", labels=["spam", "ham"])
+    rows = [
+        (f"{n} {word}", LABELS[word == "prize"]) for n in range(8) for word in ("prize", "home")
+    ]
+    write_csv(Path("mail.csv"), ["text", "label"], rows)
+    result = cli("eval", *arguments)
+    assert result.exit_code == 2 and "order" in result.stderr
+
+
 def test_predict_keeps_the_answers_beside_a_refusal_and_caches_none(serve, cli):
     server = serve(lambda r: {"scores": "unsure"} if r.body["text"] == "x" else scoring(r))
     result = cli("predict", command(server)[0], input="a\tprize\nx\nhome\n")
@@ -173,6 +186,42 @@ def test_requests_go_side_by_side_up_to_the_limit(serve):
 
     loaded(serve(answer), concurrency=3).rows(list("123456789"))
     assert max(most) == 3 and len(most) == 9
+
+
+def test_workers_share_the_limit(serve, cli, monkeypatch):
+    """Threads stand in for the processes, and each loads a victim with a client of its own."""
+
+    class Threads(ThreadPoolExecutor):
+        deaths, close = (), ThreadPoolExecutor.shutdown
+
+        def __init__(self, size, _):
+            super().__init__(size)
+            self.size = size
+
+        def submit(self, _, shard):
+            def run():
+                results = shard.step.run(shard.items, lambda: shard.victim.load("cpu"), "cpu")
+                return ShardResults(list(results))
+
+            return super().submit(run)
+
+    def answer(request):
+        inside.add(request.number)
+        most.append(len(inside))
+        time.sleep(0.002)
+        inside.remove(request.number)
+        return scoring(request)
+
+    inside, most = set(), []
+    monkeypatch.setattr("ta_defense.workers.pool.ProcessPool", Threads)
+    arguments = command(serve(answer), "fullwidth", "--workers", 3, concurrency=2)
+    assert evaluated(cli, *arguments)[0]["clean_accuracy"] == 1 and max(most) <= 2
+
+
+def test_the_cost_is_told_before_the_first_request(serve, cli):
+    server = serve(lambda _: Reply(401))
+    result = cli("eval", *command(server, "deepwordbug,textflint"))
+    assert len(server.bodies) == 1 and "expect roughly" in result.stderr
 
 
 def test_a_slow_answer_is_asked_for_again(serve):

@@ -84,6 +84,13 @@ def test_a_wrapper_of_a_multi_label_model_must_choose_one_label():
     assert victim_returning("rows / rows.sum(1, keepdims=True)", more=multi_label).labels
 
 
+def test_a_wrappers_highest_score_is_its_class_unless_one_label_is_attacked():
+    victim = victim_returning("numpy.stack([rows[:, 1] / 100, 1 / rows[:, 1] / 10], 1)")
+    assert victim.predictions(TEXTS) == [0, 1, 0, 0]
+    spec = FileSpec(name="own", path=Path("own.py"), loading=Loading(tuple(TEXTS), label="1"))
+    assert spec.load("cpu").predictions(TEXTS) == [0, 0, 0, 0]
+
+
 def test_scores_leave_their_device_before_they_become_float64():
     class WithoutFloat64(torch.Tensor):
         """Stands in for a tensor on Apple's MPS."""

@@ -22,7 +22,6 @@ from ta_defense.records.metrics import score
 from ta_defense.records.schema import AttackResult, Audit, Unanswered, verdict_letter
 from ta_defense.records.statistics import wilson
 from ta_defense.search.attack_setup import AttackSetup
-from ta_defense.search.expected_queries import attack_queries, audit_queries
 from ta_defense.search.outcomes import Outcome
 from ta_defense.search.stages.base import AUDIT_SETTINGS, AUDIT_VERSION
 from ta_defense.support.errors import Refusal, RequestFailed
@@ -62,14 +61,6 @@ class AttackCheck(Check):
             self._take(row if self._audit and row.is_audited else replace(row, audit=None))
         if self._rows:
             say(f"{self._title}: {len(self._rows):,} of {self.size:,} examples are already done")
-
-    def expected_queries(self) -> int:
-        left = (example for example in self._job.examples if example not in self._rows)
-        return sum(attack_queries(self._setup, each, self._job.victim.traits) for each in left)
-
-    def most_audit_queries(self) -> int:
-        traits = self._job.victim.traits
-        return max(audit_queries(each, traits) for each in self._job.examples) if self._audit else 0
 
     def attacks(self, rows: int) -> list[Task[Any, Any]]:
         left = [example for example in self._job.examples[:rows] if example not in self._rows]

@@ -48,14 +48,6 @@ class Check(ABC):
     def start(self, runner: Runner) -> None:
         """Take up whatever earlier logs hold."""
 
-    def expected_queries(self) -> int:
-        """Estimate the queries of all its rows, without any audit."""
-        return self.size * (1 + self.lines_per_row)
-
-    def most_audit_queries(self) -> int:
-        """Return the most that the audit of one row may ask."""
-        return 0
-
     def attacks(self, rows: int) -> list[Task[Any, Any]]:
         return []
 

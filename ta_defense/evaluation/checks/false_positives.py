@@ -26,9 +26,6 @@ class FalsePositivesCheck(ScoringCheck):
     def inputs(self, rows: int) -> list[ModelInput]:
         return [row.input for row in self._first(rows)]
 
-    def expected_queries(self) -> int:
-        return len(self._rows)
-
     def _ask(self, start: int, end: int) -> None:
         self._scorer.answers.to([row.texts for row in self._first(end)])
 

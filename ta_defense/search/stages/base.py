@@ -8,7 +8,7 @@ from textattack import Attack
 from ta_defense.data.examples import Example, ModelInput
 from ta_defense.search.stand_in import StandIn
 from ta_defense.search.threat_space import ThreatSpace
-from ta_defense.victims.base import SEARCH_DRAWS, VERDICT_DRAWS, Traits, Victim
+from ta_defense.victims.base import SEARCH_DRAWS, VERDICT_DRAWS, Victim
 
 AUDIT_VERSION: Final = 2
 """This rises whenever a change to the stages may change a figure."""
@@ -38,13 +38,13 @@ class Survivor:
     stand_in: StandIn
 
     def budget(self, setting: str) -> int:
-        return stage_budget(setting, self.example, self.victim.traits)
+        return stage_budget(setting, self.example, self.victim.traits.randomised)
 
 
-def stage_budget(setting: str, example: Example, traits: Traits) -> int:
+def stage_budget(setting: str, example: Example, randomised: bool) -> int:
     """Return a stage's budget, which is smaller where each query costs more."""
     share = min(1, _USUAL_CHARACTERS / max(1, sum(map(len, example.texts))))
-    if traits.randomised:
+    if randomised:
         share /= SEARCH_DRAWS
     return round(AUDIT_SETTINGS[setting] * max(share, _SMALLEST_SHARE_OF_BUDGET))
 

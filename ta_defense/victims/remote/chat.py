@@ -53,7 +53,6 @@ class ChatService(Service):
         tokens = max(len(label.encode()) for label in self.labels) + _SPARE_TOKENS
         self._template = {"model": server.model, "messages": server.messages}
         self._defaults = {"temperature": 0, "max_tokens": tokens}
-        self.is_randomised |= server.options.get("temperature", 0) != 0
         self._ways = [{}] if "logprobs" in server.options else _WAYS_TO_ASK
 
     def _request(self, texts: Sequence[ModelInput]) -> list[Answer]:

@@ -22,7 +22,6 @@ class ClassifierService(Service):
         super().__init__(server, name)
         self._template, self._names = server.request, text_placeholders(server.request)
         self._path = jmespath.compile(server.response)
-        self.batch_size = server.batch_size if "texts" in self._names else 1
         self.multi_label = bool(server.thresholds) or server.multi_label
         self.thresholds = checked_thresholds(server.thresholds, self.labels)
 
@@ -60,6 +59,8 @@ class ClassifierService(Service):
             has_others = sum(map(_is_number, scores.values())) > len(found)
             if has_others and not self.multi_label:
                 return None
+        elif isinstance(found, list):
+            self.labels_by_place = True
         is_row = isinstance(found, list) and len(found) == len(self.labels)
         return np.array(found, dtype=float) if is_row and all(map(_is_number, found)) else None
 

@@ -19,17 +19,18 @@ _AS_WRITTEN = {name: f"${name}" for name in ("text", "text_pair", "texts")}
 
 
 class Service(ABC):
-    batch_size = 1
     jitter = 0.02
     """The share by which a steady model's probabilities may differ from one request to the next."""
     path_ending = ""
     multi_label: bool | None = False
     """Whether each score stands alone. With None, the first answers decide."""
     thresholds: Mapping[str, float] = {}
+    labels_by_place = False
+    """Whether an answer has had scores without names."""
 
     def __init__(self, server: Server, name: str) -> None:
         self.server, self.name, self.labels = server, name, server.labels
-        self.is_randomised = server.randomised
+        self.batch_size = server.texts_per_request
         self._keys = environment_values(server.model_dump(mode="json"), name)
         self.client = Client(server, name, self._keys, self.path_ending)
         self._classes = {plain_label(label): index for index, label in enumerate(self.labels)}

@@ -34,19 +34,25 @@ class RemoteVictim(Victim):
     """For a text with no answer, it raises `RequestFailed` or `Refusal`, and invents no scores."""
 
     def __init__(self, service: Service, probes: Sequence[ModelInput], is_randomised: bool) -> None:
-        self.labels, self.texts_per_request = service.labels, service.batch_size
+        self.labels = service.labels
         self._asker = asker = Asker(service)
         # A defense that is added to the server may leave every clean text's answer as it was.
         rows = probes[-_ROWS_PROBED:]
         texts = list(dict.fromkeys([*rows, *map(mistyped, rows), *map(_disguised, rows)]))
         answers = _first_answers(asker, texts, service.name)
+        self.labels_by_place = service.labels_by_place
         scores = np.array([answer for answer in answers if isinstance(answer, np.ndarray)])
         asker.outputs = Outputs.LABELS if np.isin(scores, (0, 1)).all() else kind_of(scores)
-        if not (is_randomised or service.is_randomised):
+        if not (is_randomised or service.server.is_randomised):
             asker.cache = _confirmed_cache(service, asker, texts, answers)
         multi_label, self.thresholds = service.multi_label, service.thresholds
         if multi_label is None:
             multi_label = bool(scores.min() >= 0 and scores.max() <= 1 and not adds_up(scores))
+            if multi_label:
+                say(
+                    f"Note: the scores of {service.name} do not add up to 1, so each is taken for "
+                    "its own label's probability. If that is wrong, give it `multi_label: false`."
+                )
         if multi_label and scores.min() >= 0 and scores.max() > 1:
             raise VictimUnusable(
                 f"{service.name} gives scores of up to {scores.max():g}, and a multi-label "
