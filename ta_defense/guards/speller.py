@@ -54,6 +54,10 @@ class Speller:
                 break
         return text
 
+    def forget_texts(self) -> None:
+        """Forget the whole texts that were mended, and keep the words."""
+        self._remembered.cache_clear()
+
     def _mended(self, text: str) -> str:
         found = [(match.start(), match.end(), match[1]) for match in _TOKEN.finditer(text)]
         tokens = [token for token in found if token[2]]

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ta_defense.data.copies import copy_key
-from ta_defense.data.examples import Dataset, Example, ModelInput, model_input, sides_of
+from ta_defense.data.examples import Dataset, Example, ModelInput
 from ta_defense.data.splits import Partition, partition, shuffled
 from ta_defense.evaluation.jobs import DatasetJob
 from ta_defense.guards.base import Guard, GuardContext, guarded
@@ -71,8 +71,9 @@ class Candidates:
         classify = guarded(guards, count, GuardContext(victim.tokenizer, labels=victim.labels))
         inputs = [row.input for row in _within(self._measured, _MOST_CHARACTERS_TIMED)]
         classify(inputs)  # This fills the guards' tables of words, as a day's texts would.
-        # `spelling` also remembers whole texts, so those that are timed must be new to it.
-        inputs = [model_input([f"{side} " for side in sides_of(each)]) for each in inputs]
+        for guard in guards:
+            if isinstance(guard, Spelling):
+                guard.speller.forget_texts()  # A day's texts would be new ones.
         started = time.process_time()
         classify(inputs)
         return Overhead((time.process_time() - started) / len(inputs), passed[-1] / len(inputs))
@@ -116,10 +117,17 @@ class Candidates:
             return own_rows, False
         if not job.sample.own_answers:
             with suppress(InputError):  # It has no rows to train on.
-                rows = self._unmeasured(job.dataset, partition(job.dataset))
-                if len(rows) >= _FEWEST_LESSONS:
+                rows = self._unmeasured(job.dataset, jobs := partition(job.dataset))
+                if len(rows) >= _FEWEST_LESSONS and self._leaves_rows_to_calibrate(jobs):
                     return rows, True
         return (None if run and run.data else []), False
+
+    def _leaves_rows_to_calibrate(self, jobs: Partition) -> bool:
+        """Say whether a run that learned from the data could be scanned on the rest of it."""
+        if not (rate := self.job.sample.calibrated_to) or not self.job.others:
+            return True
+        rows = jobs.rows(self.job.dataset, "validation")[1]
+        return sum(row.label != self.job.others.flagged for row in rows) * rate >= 1
 
     def _unmeasured(self, dataset: Dataset, jobs: Partition) -> list[Example]:
         measured = {copy_key(row.texts) for row in self._measured}

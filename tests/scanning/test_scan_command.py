@@ -135,6 +135,23 @@ def test_spelling_learns_no_row_that_it_is_measured_on(asked, monkeypatch):
     assert len(measured) == 40 and len(learned) > 50 and not learned & {*measured, *HAM}
 
 
+def test_the_guarded_model_can_be_scanned_at_the_same_false_positive_rate(cli):
+    from joblib import dump
+    from sklearn.feature_extraction.text import CountVectorizer
+    from sklearn.naive_bayes import MultinomialNB
+    from sklearn.pipeline import make_pipeline
+
+    rows = [(f"{'free cash ' * (1 + n % 9)}{n}", "spam") for n in range(90)]
+    rows += [(f"{text} {n}", "ham") for text in HAM[:4] for n in range(25)]
+    write_csv(Path("many.csv"), ["text", "label"], rows)
+    pipeline = make_pipeline(CountVectorizer(), MultinomialNB())
+    dump(pipeline.fit(["hello there", "free cash"], ["ham", "spam"]), "f.pkl")
+    options = ["--flagged", "spam", "--attacks", "chunks", "-n", 12, "--false-positive-rate", 0.04]
+    guard, scan = commands_in(cli("scan", "f.pkl", "--dataset", "many.csv", *options).stdout)
+    assert "spelling" in guard[guard.index("--with") + 1]
+    assert (cli(*guard).exit_code, cli(*scan).exit_code) == (0, 0)
+
+
 @pytest.mark.parametrize(
     ("name", "content"),
     [
