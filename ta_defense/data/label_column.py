@@ -82,6 +82,13 @@ def _is_flag(table: Table, column: str) -> bool:
     return bool(cells) and cells <= {"0", "1", *TRUTH}
 
 
+def _is_measure(table: Table, column: str) -> bool:
+    """Tell a count or a score that is mostly 0, such as spam_words, from a label with a slip."""
+    cells = sampled(table, column)
+    numbers = sum(cell not in MARKS and number_in(cell) is not None for cell in cells[:-1])
+    return numbers > max(1, len(cells) // 100)
+
+
 def _holds_classes(table: Table, column: str) -> bool:
     cells = set(sampled(table, column)) - {""}
     return bool(cells) and (cells <= {"-1", "0", "1", "2"} or None in map(number_in, cells))
@@ -96,7 +103,7 @@ def _label_flags(table: Table, found: list[str], task: Task | None) -> list[str]
     flags = _flags_among(table, names)
     if len(flags) < 2 or not set(found) <= set(flags):
         return []
-    harms = [name for name in flags if re.search(_HARMS, plain_name(name))]
+    harms = [n for n in flags if re.search(_HARMS, plain_name(n)) and not _is_measure(table, n)]
     if task == "multi-label" or (task is None and (len(harms) > 1 or not found)):
         return flags
     if len(harms) > 1 or sum(name not in found and _is_flag(table, name) for name in flags) > 1:

@@ -1,6 +1,6 @@
 """A server or a prompted language model is described in a YAML file, or by an object."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -31,8 +31,6 @@ class DescribedSpec(VictimSpec):
     description: Description = field(compare=False)
     digest: str
     """A digest of the settings that may change an answer."""
-    is_randomised: bool = False
-    """Whether an earlier load found that, which a later one might miss."""
 
     @classmethod
     def find(cls, model: object) -> Self | None:
@@ -72,13 +70,11 @@ class DescribedSpec(VictimSpec):
                 "cache": self.loading.reuses_answers and description.cache,
             }
         )
+        randomised = self.loading.was_randomised
         if isinstance(description, OpenAIModel):
-            return RemoteVictim(ChatService(description, self.name), probes, self.is_randomised)
+            return RemoteVictim(ChatService(description, self.name), probes, randomised)
         assert isinstance(description, HttpModel)
-        return RemoteVictim(ClassifierService(description, self.name), probes, self.is_randomised)
-
-    def pinned_to(self, victim: Victim) -> Self:
-        return replace(super().pinned_to(victim), is_randomised=victim.traits.randomised)
+        return RemoteVictim(ClassifierService(description, self.name), probes, randomised)
 
     @property
     def server(self) -> Server | None:

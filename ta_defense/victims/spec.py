@@ -60,6 +60,8 @@ class Loading:
     """The `outputs` and `multi_label` of a user's model, where a run has recorded them."""
     reuses_answers: bool = True
     """Whether a server's answers to earlier commands may stand in for new ones."""
+    was_randomised: bool = False
+    """Whether an earlier load found that, which a later load of a server might miss."""
     workers: int = 1
     """How many processes ask the victim at once. They share a server's `concurrency`."""
 
@@ -143,7 +145,9 @@ class VictimSpec(ABC):
         """Return a spec that loads this very victim again, or else fails."""
         return replace(
             self,
-            loading=replace(self.loading, decision=victim.decision),
+            loading=replace(
+                self.loading, decision=victim.decision, was_randomised=victim.traits.randomised
+            ),
             identity=self._identity_of(victim),
             searched_in=victim.precision,
         )

@@ -141,6 +141,8 @@ def test_other_cells_are_refused(name, content, reading, complaint):
 def test_counts_beside_a_label_are_no_labels():
     content = table("text,spam,links,replies", "0,0,1", "1,2,0", "1,1,3", "0,0,0")
     assert loaded(content).labels == ("0", "1")
+    rare = "text,spam,spam_words\n" + "win,1,3\n" * 2 + "hello,0,0\n" * 18
+    assert loaded(rare).labels == ("0", "1")
 
 
 @pytest.mark.parametrize("other", ["joie", ["joie", "peur"]])

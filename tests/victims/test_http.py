@@ -29,6 +29,8 @@ from ta_defense import HttpModel, InputError
 from ta_defense.search.stages.base import AUDIT_SETTINGS
 from ta_defense.support.budget import Budget, BudgetSpent, LocalMeter, spending
 from ta_defense.support.errors import Refusal, RequestFailed
+from ta_defense.victims.fitting_guards import guards_for
+from ta_defense.victims.guarded import GuardedSpec
 from ta_defense.victims.kinds import find_victims
 from ta_defense.victims.spec import Loading
 from ta_defense.workers.shards import ShardResults
@@ -406,6 +408,16 @@ def test_a_randomised_server_resumes_and_keeps_one_record(serve, cli):
     assert "ran out" in cli("eval", *arguments, "--max-queries", short).stderr
     assert "4 of 4 examples are already done" in cli("eval", *arguments).stderr
     assert len(list(Path().glob("results/*.json"))) == 1
+
+
+def test_a_guarded_server_that_once_wavered_stays_randomised(serve):
+    draws = random.Random(0)
+    (spec,) = find_victims(HttpModel(**settings_for(server := serve(scoring))))
+    spec = GuardedSpec.around(spec, guards_for(spec, "unicode"), "guarded")
+    spec = replace(spec, loading=Loading(probes=("free prize",)))
+    server.answer = lambda _: {"scores": draws.random()}
+    spec, server.answer = spec.pinned_to(spec.load("cpu")), scoring
+    assert spec.load("cpu").traits.randomised
 
 
 def test_attack_takes_a_servers_file(serve, cli):
