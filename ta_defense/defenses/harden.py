@@ -14,7 +14,7 @@ from transformers import PreTrainedModel
 from ta_defense.data.examples import ModelInput
 from ta_defense.data.label_matching import flagged_class
 from ta_defense.defenses.base import Defense, Step, Training
-from ta_defense.defenses.harden_asking import LoneAnswers, worse_of
+from ta_defense.defenses.harden_asking import LoneAnswers, logits_by_length, worse_of
 from ta_defense.defenses.harden_blending import blend_vectors
 from ta_defense.defenses.harden_search import loss_gradient, worst_copies
 from ta_defense.defenses.harden_validation import Attacked, last_bias
@@ -90,8 +90,12 @@ class Harden(Defense):
         if not rows:
             return loss
         copies = self.noisy_copies(step)
+        attacked = [copies[row] for row in rows]
         with _sparse_gradient(step.model):
-            logits = step.model(**step.encode([copies[row] for row in rows])).logits
+            if self._answers:
+                logits = logits_by_length(step, attacked)
+            else:
+                logits = step.model(**step.encode(attacked)).logits
         if self.search != "drawn" and labels_of(step.model):
             weights = torch.as_tensor(step.weights, device=logits.device).expand(len(copies))
             noisy = balanced_bounded_loss(logits, step.targets[rows], weights[rows])

@@ -14,10 +14,12 @@ from torch import Tensor
 from ta_defense.data.examples import ModelInput
 from ta_defense.defenses.base import Step
 from ta_defense.defenses.harden_search import Offers, copies_with, places_of
-from ta_defense.models.interface import evaluating
+from ta_defense.models.interface import evaluating, tokenize
 
 _STEPS_AN_ANSWER_IS_KEPT = 20
 _WORDS_AT_ONCE = 128
+_COPIES_AT_ONCE = 8
+_LARGER_ON_A_GPU = 4
 
 
 class LoneAnswers:
@@ -53,12 +55,9 @@ class LoneAnswers:
         new = [word for word in dict.fromkeys(words) if word not in self._answers]
         if not new:
             return
-        lengths = dict(zip(new, map(len, step.tokenizer(new)["input_ids"]), strict=True))
-        new.sort(key=lengths.__getitem__)
-        for start in range(0, len(new), _WORDS_AT_ONCE):
-            part = new[start : start + _WORDS_AT_ONCE]
-            for word, answer in zip(part, _log_chances(step, part).cpu().numpy(), strict=True):
-                self._answers[word] = self._steps, answer
+        answers = _log_chances(step, new, _WORDS_AT_ONCE).cpu().numpy()
+        for word, answer in zip(new, answers, strict=True):
+            self._answers[word] = self._steps, answer
 
 
 def worse_of(
@@ -67,19 +66,31 @@ def worse_of(
     """Return, for each of `rows`, the copy that gives its class the lower probability."""
     copies = list(first)
     if differing := [row for row in rows if first[row] != second[row]]:
-        of_first, of_second = (
-            _log_chances(step, [each[row] for row in differing]).gather(
-                1, step.targets[differing, None]
-            )
-            for each in (first, second)
-        )
+        both = [each[row] for each in (first, second) for row in differing]
+        targets = step.targets[differing * 2, None]
+        of_first, of_second = _log_chances(step, both, _COPIES_AT_ONCE).gather(1, targets).chunk(2)
         for row, is_worse in zip(differing, of_second < of_first, strict=True):
             if is_worse:
                 copies[row] = second[row]
     return copies
 
 
+def logits_by_length(
+    step: Step, inputs: Sequence[ModelInput], at_once: int = _COPIES_AT_ONCE
+) -> Tensor:
+    """Return the model's logits, from batches of like length.
+
+    Typos split words into many tokens, so one batch of copies would be half padding.
+    """
+    if step.model.device.type != "cpu":
+        at_once *= _LARGER_ON_A_GPU
+    order = np.argsort([len(ids) for ids in tokenize(step.tokenizer, inputs)["input_ids"]])
+    parts = [order[start : start + at_once] for start in range(0, len(order), at_once)]
+    logits = [step.model(**step.encode([inputs[row] for row in part])).logits for part in parts]
+    return torch.cat(logits)[order.argsort()]
+
+
 @torch.no_grad()
-def _log_chances(step: Step, inputs: Sequence[ModelInput]) -> Tensor:
+def _log_chances(step: Step, inputs: Sequence[ModelInput], at_once: int) -> Tensor:
     with evaluating(step.model):
-        return step.model(**step.encode(inputs)).logits.float().log_softmax(1)
+        return logits_by_length(step, inputs, at_once).float().log_softmax(1)
