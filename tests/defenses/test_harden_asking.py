@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from support import weights
+from safetensors.torch import load_file
 
 import ta_defense
 from ta_defense import Predictor, Step
@@ -73,6 +73,6 @@ def test_the_token_table_can_learn_at_a_rate_of_its_own(runs, easy_file):
     rates = {"learning_rate": 1e-12, "embedding_learning_rate": 1e-2}
     settings = {"epochs": 1, "train_rows": 16, "warmup": 0, **rates}
     run = ta_defense.train("normal", model=runs["bert"], dataset=easy_file, settings=settings)
-    before, after = weights(runs["bert"]), weights(run)
+    before, after = (load_file(each / "model.safetensors") for each in (runs["bert"], run))
     moved = [name for name in before if (before[name] - after[name]).abs().max() > 1e-6]
     assert moved == ["bert.embeddings.word_embeddings.weight"]
