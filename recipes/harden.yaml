@@ -13,7 +13,7 @@ for_models:
       harden:
         {search: threat, share: 1, synonyms: 100, typos: 8, first_weight: 0.7, weight: 0.25, blend: 0.1}
   cnn: *word_models
+  # `search: threat` has shown no gain on MiniLM, so transformers draw their stand-ins.
   transformer:
-    embedding_learning_rate: 3.0e-3
     defenses:
-      harden: {search: asked, share: 1, synonyms: 100, typos: 8, first_weight: 0.1, weight: 0.25}
+      harden: {weight: 0.2, consistency: 0.5, typos: 4}

@@ -1,6 +1,6 @@
 format_version: 1
 description: BERT-base on MR, where the SIWCon paper has its largest gain
-recipes: [normal, siwcon, drawn/harden.yaml]
+recipes: [normal, siwcon, harden]
 models: bert-base-uncased
 datasets: mr
 settings: {mixed_precision: true}

@@ -1,6 +1,6 @@
 format_version: 1
 description: DPM-Net, SIWCon and harden under attack, with MiniLM on SNLI
-recipes: [normal, dpm, dpm+siwcon, drawn/harden.yaml]
+recipes: [normal, dpm, dpm+siwcon, harden]
 models: sentence-transformers/all-MiniLM-L6-v2
 datasets: snli
 settings: {mixed_precision: true}

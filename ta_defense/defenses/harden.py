@@ -2,7 +2,6 @@
 
 import random
 from collections import Counter
-from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 from typing import ClassVar, Literal, Self
 
@@ -14,12 +13,11 @@ from transformers import PreTrainedModel
 from ta_defense.data.examples import ModelInput
 from ta_defense.data.label_matching import flagged_class
 from ta_defense.defenses.base import Defense, Step, Training
-from ta_defense.defenses.harden_asking import LoneAnswers, logits_by_length, worse_of
 from ta_defense.defenses.harden_blending import blend_vectors
 from ta_defense.defenses.harden_search import loss_gradient, worst_copies
 from ta_defense.defenses.harden_validation import Attacked, last_bias
 from ta_defense.defenses.losses import balanced_bounded_loss, disagreement
-from ta_defense.defenses.noise import Change, Noise, StandIns
+from ta_defense.defenses.noise import Change, Noise
 from ta_defense.models.interface import labels_of, tokenize
 from ta_defense.models.words import words_of
 from ta_defense.support.patching import replaced
@@ -27,7 +25,6 @@ from ta_defense.support.patching import replaced
 # The share of training after which the copy's weight has gone from `first_weight` to `weight`.
 _SETTLED = 0.7
 _TEXTS_AT_ONCE = 1000
-_ROWS_VALIDATED, _ROWS_VALIDATED_BY_ASKING = 1000, 500
 
 
 class Harden(Defense):
@@ -40,11 +37,8 @@ class Harden(Defense):
     needs_embeddings: ClassVar[bool] = True
     noise_resembles: ClassVar[tuple[str, ...]] = ("deepwordbug", "textbugger", "pwws")
 
-    search: Literal["drawn", "threat", "asked"] = "drawn"
-    """`drawn` tries a few random stand-ins. `threat` lists them, and keeps all classes up.
-
-    `asked` is `threat` with a second copy, which comes from the model's answers to lone words.
-    """
+    search: Literal["drawn", "threat"] = "drawn"
+    """`drawn` tries a few random stand-ins. `threat` lists them, and keeps all classes up."""
     share: float = Field(default=0.5, gt=0, le=1)
     """The largest share of a text's words that change. Stop words never do."""
     synonyms: int = Field(default=8, ge=0, le=100)
@@ -63,23 +57,18 @@ class Harden(Defense):
     """The model's class that an attacker would disguise. Only its rows get noise."""
 
     _noise: Noise | None = PrivateAttr(default=None)
-    _answers: LoneAnswers | None = PrivateAttr(default=None)
 
     @model_validator(mode="after")
     def _has_stand_ins(self) -> Self:
-        if self.search != "drawn" and not self._changes:
+        if self.search == "threat" and not self._changes:
             raise ValueError("typos and synonyms are both 0, which leaves nothing to search")
         return self
 
     def for_training(self, training: Training) -> Self:
         self._flagged_class(training.model)
-        uses = _uses_of_words(training) if self.search != "drawn" or self.blend else None
+        uses = _uses_of_words(training) if self.search == "threat" or self.blend else None
         ready = self.model_copy()
         ready._noise = Noise(training.tokenizer, self.synonyms, self.typos, training.guards, uses)
-        # A lone word says nothing of a pair, and a score has no class to speak for.
-        has_pairs = any(len(row.texts) > 1 for row in training.train[:1])
-        if self.search == "asked" and labels_of(training.model) and not has_pairs:
-            ready._answers = LoneAnswers()
         table = training.model.get_input_embeddings().weight
         if self.blend and table.requires_grad:
             blend_vectors(table, ready._noise, self.blend)
@@ -90,13 +79,9 @@ class Harden(Defense):
         if not rows:
             return loss
         copies = self.noisy_copies(step)
-        attacked = [copies[row] for row in rows]
         with _sparse_gradient(step.model):
-            if self._answers:
-                logits = logits_by_length(step, attacked)
-            else:
-                logits = step.model(**step.encode(attacked)).logits
-        if self.search != "drawn" and labels_of(step.model):
+            logits = step.model(**step.encode([copies[row] for row in rows])).logits
+        if self.search == "threat" and labels_of(step.model):
             weights = torch.as_tensor(step.weights, device=logits.device).expand(len(copies))
             noisy = balanced_bounded_loss(logits, step.targets[rows], weights[rows])
         else:
@@ -118,53 +103,23 @@ class Harden(Defense):
             )
         # An attack keeps to one kind of change, and both in one copy cost more clean accuracy.
         changes = {row: random.choice(self._changes) for row in rows}
-        if self._answers:
-            self._answers.next_step()
-        return self._searched(step, gradient, changes, self.share)
-
-    def _searched(
-        self, step: Step, gradient: Tensor, changes: Mapping[int, Change], share: float
-    ) -> list[ModelInput]:
-        """Search the whole threat, with the kind of change that `changes` gives each row."""
-        noise = self._noise or Noise(step.tokenizer, self.synonyms, self.typos)
-
-        def listed(row: int, word: str) -> StandIns:
-            return noise.listed(word, changes[row]) if row in changes else {}
-
-        def worth_asking(row: int, word: str) -> StandIns:
-            if changes.get(row) is not Change.TYPO:
-                return listed(row, word)
-            # The other typos are too many, and too seldom seen again.
-            return {tokens: text for tokens, text in listed(row, word).items() if len(tokens) == 1}
-
-        copies = worst_copies(step, gradient, listed, share)
-        if not self._answers:
-            return copies
-        asked = self._answers.worst_copies(step, worth_asking, share)
-        return worse_of(step, copies, asked, changes)
+        return worst_copies(
+            step,
+            gradient,
+            lambda row, word: noise.listed(word, changes[row]) if row in changes else {},
+            self.share,
+        )
 
     def after_epoch(self, training: Training) -> dict[str, float]:
         if self.search == "drawn" or not labels_of(training.model):
             return {}
-        attacked = self._attacked_validation(training)
+        assert self._noise is not None
+        attacked = Attacked.of(training, self._noise, self._changes)
         flagged, bias, shift = self._flagged_class(training.model), last_bias(training.model), 0.0
         if flagged is None and bias is not None:
             shift = attacked.evening_shift()
             bias.data[-1] += shift
         return attacked.scores(flagged, shift)
-
-    def _attacked_validation(self, training: Training) -> Attacked:
-        def search(step: Step, gradient: Tensor) -> list[list[ModelInput]]:
-            rows = range(len(step.inputs))
-            kinds = (dict.fromkeys(rows, change) for change in self._changes)
-            return [self._searched(step, gradient, kind, share=1) for kind in kinds]
-
-        if not self._answers:
-            return Attacked.of(training, search, _ROWS_VALIDATED)
-        self._answers.forget()
-        attacked = Attacked.of(training, search, _ROWS_VALIDATED_BY_ASKING)
-        self._answers.forget()
-        return attacked
 
     @property
     def _changes(self) -> list[Change]:

@@ -14,11 +14,6 @@ from ta_defense.defenses.base import Step
 from ta_defense.defenses.noise import StandIns
 from ta_defense.models.words import Word, rewritten, words_of
 
-Offers = Callable[[int, str], StandIns]
-"""A function that gives the stand-ins of a word, in the row of this number."""
-Place = tuple[int, Word, StandIns]
-"""A row's number, one of its words, and that word's stand-ins."""
-
 
 def loss_gradient(step: Step) -> Tensor:
     """Return the gradient of the task's loss against the token embeddings, and keep the graph."""
@@ -26,33 +21,23 @@ def loss_gradient(step: Step) -> Tensor:
     return torch.autograd.grad(step.task_loss(step.logits), step.embeddings, retain_graph=True)[0]
 
 
-def worst_copies(step: Step, gradient: Tensor, offers: Offers, share: float) -> list[ModelInput]:
-    """Return each input with the stand-ins that the gradient finds most harmful."""
-    places = places_of(step, offers)
-    return copies_with(step, places, _harm(step, gradient, places), share)
+def worst_copies(
+    step: Step, gradient: Tensor, offers: Callable[[int, str], StandIns], share: float
+) -> list[ModelInput]:
+    """Return each input with its most harmful stand-ins in place of their words.
 
-
-def places_of(step: Step, offers: Offers) -> list[Place]:
-    """List the batch's words that have stand-ins."""
-    return [
+    Args:
+        offers: gives the stand-ins of a word, in the row of this number.
+        share: the largest share of words that change, among those that have stand-ins.
+    """
+    places = [
         (row, word, offered)
         for row, words in enumerate(words_of(step.batch, step.inputs))
         for word in words
         if (offered := offers(row, word.text))
     ]
-
-
-def copies_with(
-    step: Step, places: Sequence[Place], harms: Sequence[np.ndarray], share: float
-) -> list[ModelInput]:
-    """Return each input with its most harmful stand-ins in place of their words.
-
-    Args:
-        harms: for each place, the harm of each of its stand-ins.
-        share: the largest share of words that change, among those that have stand-ins.
-    """
     found: list[list[tuple[float, Word, str]]] = [[] for _ in step.inputs]
-    for (row, word, offered), harm in zip(places, harms, strict=True):
+    for (row, word, offered), harm in zip(places, _harm(step, gradient, places), strict=True):
         found[row].append((harm.max(), word, list(offered.values())[harm.argmax()]))
     copies = []
     for text, changes in zip(step.inputs, found, strict=True):
@@ -62,7 +47,9 @@ def copies_with(
 
 
 @torch.no_grad()
-def _harm(step: Step, gradient: Tensor, places: list[Place]) -> list[np.ndarray]:
+def _harm(
+    step: Step, gradient: Tensor, places: list[tuple[int, Word, StandIns]]
+) -> list[np.ndarray]:
     """Estimate how much each stand-in of each word raises the loss, to first order.
 
     A word's embedding is taken to be the mean of its tokens' embeddings.

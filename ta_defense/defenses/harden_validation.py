@@ -1,6 +1,6 @@
 """After each epoch, `harden` attacks the validation rows, and evens out two classes."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -9,15 +9,13 @@ import torch
 from torch import nn
 from transformers import PreTrainedModel
 
-from ta_defense.data.examples import ModelInput
 from ta_defense.data.splits import stratified
 from ta_defense.defenses.base import Step, Training
-from ta_defense.defenses.harden_search import loss_gradient
+from ta_defense.defenses.harden_search import loss_gradient, worst_copies
+from ta_defense.defenses.noise import Change, Noise
 from ta_defense.models.interface import encode, evaluating, represent, tapped_embeddings
 
-Search = Callable[[Step, torch.Tensor], list[list[ModelInput]]]
-"""A function from a step and its gradient to the batch's worst copies of each kind."""
-
+_MOST_ROWS = 1000
 # Along the settings of `weight`, a point of clean accuracy buys three or four under attack.
 _CLEAN_SHARE = 0.8
 _LEAST_ROWS_TO_EVEN_OUT = 50
@@ -34,11 +32,11 @@ class Attacked:
     """The shape is (kinds of change, rows, classes)."""
 
     @classmethod
-    def of(cls, training: Training, search: Search, most_rows: int) -> Self:
+    def of(cls, training: Training, noise: Noise, changes: Sequence[Change]) -> Self:
         """Search the validation rows as training searches its own, with every word free."""
         model, tokenizer, rows = training.model, training.tokenizer, list(training.validation)
-        if len(rows) > most_rows:
-            rows = stratified(rows, most_rows, seed=0)
+        if len(rows) > _MOST_ROWS:
+            rows = stratified(rows, _MOST_ROWS, seed=0)
         rows.sort(key=lambda row: sum(map(len, row.texts)))
         logits = []
         for start in range(0, len(rows), training.batch_size):
@@ -60,9 +58,8 @@ class Attacked:
                     embeddings=embeddings[0],
                     inputs=inputs,
                 )
-                copies = search(step, loss_gradient(step))
-                with torch.no_grad():
-                    attacked = [model(**step.encode(kind)).logits for kind in copies]
+                gradient = loss_gradient(step)
+                attacked = [_worst_logits(step, gradient, noise, change) for change in changes]
             logits.append(torch.stack([clean.detach(), *attacked]).float().cpu().numpy())
         joined = np.concatenate(logits, axis=1)
         return cls(np.array([row.label for row in rows]), joined[0], joined[1:])
@@ -102,3 +99,9 @@ def last_bias(model: PreTrainedModel) -> nn.Parameter | None:
     linear = [layer for layer in model.modules() if isinstance(layer, nn.Linear)]
     fitting = [layer for layer in linear if layer.out_features == model.config.num_labels]
     return fitting[0].bias if len(fitting) == 1 else None
+
+
+@torch.no_grad()
+def _worst_logits(step: Step, gradient: torch.Tensor, noise: Noise, change: Change) -> torch.Tensor:
+    copies = worst_copies(step, gradient, lambda _, word: noise.listed(word, change), share=1)
+    return step.model(**step.encode(copies)).logits

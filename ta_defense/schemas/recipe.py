@@ -55,7 +55,6 @@ class Recipe(_Settings):
     batch_size: int = Field(ge=1)
     learning_rate: float = Field(gt=0)
     head_learning_rate: float | None = Field(default=None, gt=0)
-    embedding_learning_rate: float | None = Field(default=None, gt=0)
     schedule: Literal["constant", "linear"]
     warmup: float = Field(ge=0, le=1)
     weight_decay: float = Field(ge=0)
@@ -77,7 +76,7 @@ class Recipe(_Settings):
 
     def to_yaml(self) -> str:
         """Return the recipe as the text of a file, without the optional parts that are unused."""
-        optional = ("embedding_learning_rate", "pair_model", "mixed_precision", "guards")
+        optional = ("pair_model", "mixed_precision", "guards")
         unused = {name for name in optional if not getattr(self, name)}
         settings = self.model_dump(mode="json", exclude=unused)
         return yaml.safe_dump(settings, sort_keys=False, allow_unicode=True)

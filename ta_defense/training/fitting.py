@@ -177,7 +177,6 @@ def _trainer(
         group_by_length=recipe.group_by_length,
         schedule=recipe.schedule,
         head_learning_rate=recipe.head_learning_rate,
-        embedding_learning_rate=recipe.embedding_learning_rate,
         mixed_precision=recipe.mixed_precision,
         resources=plan.resources,
     )

@@ -1,4 +1,4 @@
-"""The optimizer is the stock trainer's, with a learning rate for each part of the model."""
+"""The optimizer is the stock trainer's, with a learning rate of its own for the model's head."""
 
 import torch
 from transformers import PreTrainedModel
@@ -7,27 +7,21 @@ _SPENT_MOMENTUM = 1e-25
 _STEPS_BETWEEN_DROPS = 100
 
 
-def with_own_rates(
+def with_head_rate(
     stock: torch.optim.Optimizer,
     model: PreTrainedModel,
     encoder_rate: float,
     head_rate: float,
-    embedding_rate: float,
     device: torch.device,
 ) -> torch.optim.AdamW:
-    """Split each of the stock optimizer's groups into the encoder, the head and the token table."""
-    table = set(model.get_input_embeddings().parameters())
-    encoder = set(model.base_model.parameters()) - table
-    parts = (
-        (encoder, encoder_rate),
-        (set(model.parameters()) - encoder - table, head_rate),
-        (table, embedding_rate),
-    )
+    """Split each of the stock optimizer's groups into the encoder's weights and the head's."""
+    encoder = set(model.base_model.parameters())
     groups = []
     for group in stock.param_groups:
-        for part, rate in parts:
-            own = [weights for weights in group["params"] if weights in part]
-            groups.append({"params": own, "weight_decay": group["weight_decay"], "lr": rate})
+        in_encoder = [weights for weights in group["params"] if weights in encoder]
+        in_head = [weights for weights in group["params"] if weights not in encoder]
+        for part, rate in ((in_encoder, encoder_rate), (in_head, head_rate)):
+            groups.append({"params": part, "weight_decay": group["weight_decay"], "lr": rate})
     # The fused optimizer makes the same update in one pass over the weights.
     optimizer = torch.optim.AdamW(groups, fused=device.type in ("cpu", "cuda"))
     if device.type == "cpu":

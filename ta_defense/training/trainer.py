@@ -34,7 +34,7 @@ from ta_defense.training.combining import attach_guards, combined_arguments, com
 from ta_defense.training.label_fitting import choose_thresholds, scores_of
 from ta_defense.training.mixed_precision import in_mixed_precision
 from ta_defense.training.one_label import scores_after_epoch, shown_to
-from ta_defense.training.optimizer import with_own_rates
+from ta_defense.training.optimizer import with_head_rate
 from ta_defense.training.step import defended_loss, training_inputs
 from ta_defense.training.stock_loop import stock_loop_on
 from ta_defense.wrappers.classifier import ClassifierWrapper
@@ -55,7 +55,6 @@ class DefenseTrainer(textattack.Trainer):
         group_by_length: batch texts of like length together, which saves computing on padding.
         schedule: `linear` is the stock warm-up and decay. `constant` has neither.
         head_learning_rate: a rate of their own for the layers on top of a pretrained encoder.
-        embedding_learning_rate: a rate of its own for the table of token embeddings.
         mixed_precision: train in bfloat16 where the device has it. Validation stays float32.
         resources: the resources that a defense's attacks run on. By default those of `setup`.
 
@@ -80,7 +79,6 @@ class DefenseTrainer(textattack.Trainer):
         group_by_length: bool = False,
         schedule: Literal["linear", "constant"] = "linear",
         head_learning_rate: float | None = None,
-        embedding_learning_rate: float | None = None,
         mixed_precision: bool = False,
         resources: str | None = None,
     ) -> None:
@@ -114,7 +112,6 @@ class DefenseTrainer(textattack.Trainer):
         self.group_by_length = group_by_length
         self.schedule = schedule
         self.head_learning_rate = head_learning_rate
-        self.embedding_learning_rate = embedding_learning_rate
         self.mixed_precision = mixed_precision and fast_bfloat16(self.device)
         if mixed_precision and not self.mixed_precision:
             say(f"This {self.device.type} has no fast bfloat16, so training is in float32.")
@@ -176,8 +173,8 @@ class DefenseTrainer(textattack.Trainer):
         steps = self._steps_of_whole_training(num_training_steps)
         stock, stock_schedule = super().get_optimizer_and_scheduler(model, steps)
         rate = self.training_args.learning_rate
-        rates = rate, self.head_learning_rate or rate, self.embedding_learning_rate or rate
-        optimizer = with_own_rates(stock, self.model_wrapper.model, *rates, self.device)
+        head_rate = self.head_learning_rate or rate
+        optimizer = with_head_rate(stock, self.model_wrapper.model, rate, head_rate, self.device)
         scheduler = None
         if self.schedule != "constant":
             scheduler = torch.optim.lr_scheduler.LambdaLR(optimizer, stock_schedule.lr_lambdas[0])

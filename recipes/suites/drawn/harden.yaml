@@ -2,7 +2,7 @@ format_version: 1
 description: Our own, for a robust and ordinary model. It trains on the most harmful typos and synonyms
 defenses:
   harden: {}
-# The leaderboard's models were trained with these settings, whose `search` is `drawn`.
+# The leaderboard's word models were trained with these settings, whose `search` is `drawn`.
 for_models:
   lstm: &word_models
     learning_rate: 2.0e-3
