@@ -115,7 +115,7 @@ def test_a_model_survives_an_interruption_of_its_last_scoring(train, monkeypatch
     def interrupted(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("ta_defense.training.fitting.score_outputs", interrupted)
+    monkeypatch.setattr("ta_defense.training.fitting.scores_of", interrupted)
     assert train("--out", "out").exit_code == 1
     assert ta_defense.Predictor("out.finished-1").labels == ("bad", "good")
 

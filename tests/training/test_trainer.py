@@ -186,7 +186,7 @@ def test_the_best_model_folder_holds_the_model_that_is_kept(wrapper, arguments, 
     # The clean epoch scores best, as it often does, but defends nothing.
     scores = iter([0.9, 0.7, 0.6])
     monkeypatch.setattr(
-        "ta_defense.training.trainer.score_outputs", lambda *_: {"accuracy": next(scores)}
+        "ta_defense.training.trainer.scores_of", lambda *_: {"accuracy": next(scores)}
     )
     given = arguments(num_epochs=3, load_best_model_at_end=True)
     defense = ta_defense.AdversarialTraining(share=0.05, num_clean_epochs=1)
