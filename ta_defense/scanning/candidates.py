@@ -86,7 +86,7 @@ class Candidates:
 
     def _objection(self, name: str) -> str | None:
         if name in (each.name for each in self.spec.stored_guards()):
-            return "the model has it already"
+            return "already part of the model"
         gives_labels = self.job.victim.traits.outputs == Outputs.LABELS
         if name == "windows" and gives_labels and self.flagged is None:
             return "the model gives no scores, so it needs --flagged to choose among the pieces"

@@ -69,7 +69,7 @@ def test_the_next_commands_run_as_printed(hostile_scan, cli, monkeypatch, tmp_pa
     for command in (guard, *others):
         assert cli(*command).exit_code == 0, command
     again = cli(*scan, "-n", 2, "--json")
-    assert re.search("Left out unicode.*: the model has it already", again.stderr)
+    assert re.search("Left out unicode.*: already part of the model", again.stderr)
     rows = json.loads(again.stdout)
     assert next(row for row in rows if row["attack"] == "fullwidth")["attack_success_rate"] == 0
     assert not Path("hacked").exists()
