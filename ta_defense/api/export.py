@@ -6,7 +6,7 @@ from pathlib import Path
 from ta_defense.guards.registry import BUILT_IN
 from ta_defense.guards.storage import guards_in_folder
 from ta_defense.inference.locating import run_or_path
-from ta_defense.inference.run_folder import is_run, read_run
+from ta_defense.inference.run_folder import Run, is_run, read_run
 from ta_defense.schemas.plan import RESULTS
 from ta_defense.support.errors import InputError, unknown
 from ta_defense.support.progress import say
@@ -30,7 +30,8 @@ def export(
     source, out = run_or_path(run), Path(out)
     if not is_run(source):
         raise InputError(f"{run} is not a run folder. Make one with `ta-defense train` or `guard`.")
-    _refuse_what_cannot_be_carried(source)
+    facts = read_run(source)
+    _refuse_what_cannot_be_carried(source, facts)
     if format == "onnx" and not (find_spec("onnx") and find_spec("onnxruntime")):
         raise InputError("--format onnx needs ONNX Runtime: pip install onnx onnxruntime")
     if out.is_file() or any(each.name != "lost+found" for each in out.glob("[!.]*")):
@@ -41,13 +42,13 @@ def export(
     # PyTorch takes seconds to import, and bad input should not wait for that.
     from ta_defense.exporting.folder import write_export
 
-    write_export(source, read_run(source), format, out, Path(results or RESULTS))
+    write_export(source, facts, format, out, Path(results or RESULTS))
     say(f"Saved the export in {out}. Its README.md says how to call it.")
     return out
 
 
-def _refuse_what_cannot_be_carried(source: Path) -> None:
-    if (run := read_run(source)).wraps is not None:
+def _refuse_what_cannot_be_carried(source: Path, run: Run) -> None:
+    if run.wraps is not None:
         raise InputError(
             f"No format can carry {run.model}, the model inside this run: only a PyTorch network "
             "can be exported. Serve this run with ta_defense.Predictor."

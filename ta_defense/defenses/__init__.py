@@ -82,8 +82,9 @@ def check_together(defenses: Sequence["Defense"], task: str | None) -> None:
 def _check_one_label(defense: "Defense", name: str) -> None:
     """Refuse a defense for classes, unless it can be shown its flagged label as two of them."""
     from ta_defense.defenses.base import makes_adversarial_examples
+    from ta_defense.guards.choosing import takes_flagged
 
-    if "flagged" not in type(defense).model_fields or makes_adversarial_examples(defense):
+    if not takes_flagged(defense) or makes_adversarial_examples(defense):
         raise InputError(
             f"{name} cannot train on multi-label data. Choose harden, freelb, flooding or ranmask, "
             "or train on one label's column of 0 and 1, with --label-column."

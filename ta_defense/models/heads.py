@@ -7,6 +7,7 @@ import torch
 from torch import nn
 from transformers import PreTrainedModel
 
+from ta_defense.data.label_matching import two_classes
 from ta_defense.support.errors import InputError
 
 Head = Literal["classes", "score", "sigmoid", "score or sigmoid", "multi-label", "multi-score"]
@@ -35,7 +36,7 @@ def require_one_answer(model: Any, name: str = "This") -> None:
 
 def sigmoid_classes(output: str) -> tuple[str, ...]:
     """Name the two classes that a single output of this name stands for."""
-    return ("0", "1") if re.fullmatch(r"(LABEL_)?\d+", output) else (f"not {output}", output)
+    return ("0", "1") if re.fullmatch(r"(LABEL_)?\d+", output) else two_classes(output)
 
 
 def split_sigmoid(model: PreTrainedModel) -> None:

@@ -92,7 +92,12 @@ def _changes(first: Marks, second: Marks) -> dict[str, Change]:
         p_values = holm(p_values)
     clear = {name for name, p in zip(tested, p_values, strict=True) if p < LEVEL}
     return {
-        name: Change(_share(each.before), _share(each.after), name in clear, each.is_audited)
+        name: Change(
+            Share.marked_in(each.before),
+            Share.marked_in(each.after),
+            name in clear,
+            each.is_audited,
+        )
         for name, each in pairs.items()
         if len(each.rows)
     }
@@ -120,8 +125,6 @@ def _cost(before: np.ndarray, after: np.ndarray) -> Change | None:
     if not (rows := min(len(before), len(after))):
         return None
     before, after = before[:rows], after[:rows]
-    return Change(_share(before), _share(after), paired_p(before[None], after[None]) < LEVEL)
-
-
-def _share(marked: np.ndarray) -> Share:
-    return Share(int(marked.sum()), len(marked))
+    return Change(
+        Share.marked_in(before), Share.marked_in(after), paired_p(before[None], after[None]) < LEVEL
+    )

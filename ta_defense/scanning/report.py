@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 
+import numpy as np
+
 from ta_defense.data.example_files import AdversarialExample
 from ta_defense.records.schema import Record
 from ta_defense.records.statistics import Interval, wilson
@@ -19,6 +21,10 @@ _OPEN_SHARE = 0.1
 class Share:
     count: int
     of: int
+
+    @classmethod
+    def marked_in(cls, marks: np.ndarray) -> "Share":
+        return cls(int(marks.sum()), len(marks))
 
     @property
     def rate(self) -> float:

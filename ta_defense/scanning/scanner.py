@@ -212,7 +212,7 @@ class Scanner:
         searches = [attack_title(n) if names_a_file(n) else n for n in evaluation.attacks]
         rewrites = [name for name in evaluation.transforms if name != ALL_TRANSFORMS]
         right, wrongly = (
-            Share(int(marked.sum()), len(marked)) if len(marked) else None
+            Share.marked_in(marked) if len(marked) else None
             for marked in (plain.right, plain.flagged_wrongly)
         )
         return Report(

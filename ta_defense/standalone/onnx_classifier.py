@@ -17,6 +17,15 @@ GUARDED_INPUT = "input_ids_from_classifier_py"
 guards out fails."""
 
 
+def quiet_onnxruntime() -> Any:
+    """Import ONNX Runtime, with its telemetry off."""
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # It is read on import.
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    return onnxruntime
+
+
 class Classifier:
     """This classifies texts, or tuples of two texts, with the guards that the folder holds.
 
@@ -31,11 +40,7 @@ class Classifier:
         rules = (folder / "tokenizer.json").read_text(encoding="utf-8")
         self._texts = TextClassifier(self._config, rules)
         self.labels = self._texts.labels
-        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # It is read on import.
-        import onnxruntime
-
-        onnxruntime.disable_telemetry_events()
-        self._session = onnxruntime.InferenceSession(
+        self._session = quiet_onnxruntime().InferenceSession(
             folder / (GUARDED_FILE if self._texts.guards else PLAIN_FILE),
             **{"providers": ["CPUExecutionProvider"]} | options,
         )

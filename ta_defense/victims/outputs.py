@@ -4,7 +4,7 @@ from enum import StrEnum
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, softmax
 
 from ta_defense.support.errors import InputError
 
@@ -68,8 +68,7 @@ def from_logits(
     if outputs == Outputs.LABELS:
         return np.eye(logits.shape[1])[logits.argmax(1)]
     if outputs == Outputs.PROBABILITIES:
-        odds = np.exp(logits - logits.max(1, keepdims=True))
-        return odds / odds.sum(1, keepdims=True)
+        return softmax(logits, axis=1)
     return logits
 
 

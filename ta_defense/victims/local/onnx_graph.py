@@ -1,6 +1,5 @@
 """ONNX Runtime runs a classifier's graph on rows of token ids."""
 
-import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -8,11 +7,10 @@ from typing import Any
 import numpy as np
 import torch
 
+from ta_defense.standalone.onnx_classifier import GUARDED_INPUT, quiet_onnxruntime
 from ta_defense.support.errors import InputError, first_line
 
 FIELDS = ("input_ids", "attention_mask", "token_type_ids")
-GUARDED_IDS = "input_ids_from_classifier_py"
-"""`export` gives `input_ids` this name in a graph that must not be run without its guards."""
 _TYPES = {"tensor(int32)": np.int32, "tensor(float)": np.float32, "tensor(bool)": np.bool_}
 _HANDING_ON = ("Identity", "Cast", "Reshape")
 _OWN_FUNCTION = "Give a Python file with a function that runs it."
@@ -28,7 +26,7 @@ class Graph:
         self._session = _session(file)
         inputs = self._session.get_inputs()
         self._inputs = {
-            FIELDS[0] if each.name == GUARDED_IDS else each.name: each for each in inputs
+            FIELDS[0] if each.name == GUARDED_INPUT else each.name: each for each in inputs
         }
         if FIELDS[0] not in self._inputs or not self._inputs.keys() <= {*FIELDS, "position_ids"}:
             names = ", ".join(each.name for each in inputs)
@@ -37,7 +35,7 @@ class Graph:
         self._output = "logits" if "logits" in outputs else outputs[0]
         self.ends_in_sigmoid = _maker_of(self._output, nodes) == "Sigmoid"
         ids = self._inputs[FIELDS[0]]
-        self.needs_guards = ids.name == GUARDED_IDS
+        self.needs_guards = ids.name == GUARDED_INPUT
         rows, length = [size if isinstance(size, int) else None for size in ids.shape or [None] * 2]
         self.takes_batches = rows is None and not mixes_rows
         self.length: int | None = length
@@ -82,10 +80,7 @@ def _read(file: Path) -> Any:
 
 
 def _session(file: Path) -> Any:
-    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()
+    onnxruntime = quiet_onnxruntime()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = torch.get_num_threads()  # A worker has only its share.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
