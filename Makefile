@@ -51,7 +51,7 @@ install_wheel = rm -rf dist && $(BIN)/pip wheel --quiet --no-deps --wheel-dir di
 wheel: resources
 	$(install_wheel) && .ci/check-install "$$env"
 
-# Moves such an environment to transformers 5, as docs/install.md says.
+# Moves such an environment to transformers 5, as docs/guides/install.md says.
 transformers5: resources
 	$(install_wheel) && \
 	"$$env/bin/pip" install --quiet --no-compile --no-warn-conflicts ./without-flair \

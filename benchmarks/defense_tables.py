@@ -1,4 +1,4 @@
-"""Compare each recipe with normal training, in the tables of docs/defenses.md."""
+"""Compare each recipe with normal training, in the tables of docs/methods/defenses.md."""
 
 from doc_tables import BERT, MINILM, table, title
 from gains import BySeed, Gain, gain

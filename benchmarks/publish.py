@@ -18,7 +18,7 @@ import ta_defense
 from ta_defense.records.schema import read_record
 from ta_defense.schemas.suite import read_suite, shipped_suites
 
-_PAGES = ("leaderboard/README.md", "docs/reproduction.md", "docs/defenses.md")
+_PAGES = ("leaderboard/README.md", "docs/results/reproduction.md", "docs/methods/defenses.md")
 
 
 def generated(root: Path) -> dict[Path, str]:

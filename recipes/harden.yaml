@@ -2,7 +2,7 @@ format_version: 1
 description: Our own, for a robust and ordinary model. It trains on the most harmful typos and synonyms
 defenses:
   harden: {}
-# Tuned on MR validation: see docs/defenses.md.
+# Tuned on MR validation: see docs/methods/defenses.md.
 for_models:
   lstm: &word_models
     epochs: 3

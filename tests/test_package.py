@@ -38,7 +38,7 @@ def test_every_library_that_is_imported_is_declared():
 
 
 def test_every_public_name_exists_and_is_in_the_manual():
-    manual = "".join(page.read_text() for page in ROOT.glob("docs/*.md"))
+    manual = "".join(page.read_text() for page in ROOT.glob("docs/**/*.md"))
     for name in ta_defense.__all__:
         assert callable(getattr(ta_defense, name)) and re.search(rf"`{name}\b", manual), name
 

@@ -1,6 +1,6 @@
 """Word sums give each class a score that is a sum over words, so that its worst case is known.
 
-docs/certified.md has the claim and its proof.
+docs/methods/certified.md has the claim and its proof.
 """
 
 from collections.abc import Sequence

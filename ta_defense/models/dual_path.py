@@ -1,6 +1,6 @@
 """These are the layers of DPM-Net (Xue et al., ICASSP 2023).
 
-docs/dpm.md says how we read the paper where it is unclear.
+docs/methods/dpm.md says how we read the paper where it is unclear.
 
 `anchors` (batch, positions, width) is the paper's V. `tokens` (batch, length, width) is its P or
 Q, and `mask` (batch, length) is False on their padding.

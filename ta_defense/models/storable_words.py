@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-# How many different uses make a word common. docs/word-models.md gives the cost in accuracy.
+# How many different uses make a word common. docs/reference/word-models.md gives the reason.
 _LEAST_USES = 5
 
 

@@ -43,7 +43,7 @@ class PairModelSettings(_Settings):
 
 
 class Recipe(_Settings):
-    """A recipe is all that decides a training run. docs/recipes.md explains each setting."""
+    """A recipe is all that decides a training run. docs/reference/recipes.md explains each key."""
 
     format_version: Literal[1] = 1
     name: str

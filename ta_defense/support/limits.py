@@ -1,4 +1,4 @@
-"""These are the limits on input. Each is far above real use, and docs/limits.md lists them."""
+"""These limits on input are far above real use. docs/reference/limits.md lists them."""
 
 MOST_CHARACTERS = 1_000_000
 MOST_CLASSES = 1000

@@ -8,7 +8,7 @@ word is then left to guess, and one that has learnt the quiet words as well is s
 step. The others are held to the task's clean accuracy alone:
 
 - `at` finds its examples mostly in the weaker class. It mends that class and weakens the other, as
-  docs/defenses.md reports on MR, so its gain depends on the seed.
+  docs/methods/defenses.md reports on MR, so its gain depends on the seed.
 - SIWCon removes words only for its contrastive loss, and its gain depends on the seed too.
 - FreeLB moves embeddings far less than a lost word does.
 - Flooding and label smoothing never change the input.

@@ -117,7 +117,7 @@ def test_the_manuals_file_is_attacked(serve, cli, monkeypatch):
         has_prize = "prize" in request.body["messages"][-1]["content"].split()
         return completion({"spam": 0.8, "ham": 0.2} if has_prize else {"ham": 0.7, "spam": 0.3})
 
-    manual = Path(__file__).parents[2] / "docs/remote-models.md"
+    manual = Path(__file__).parents[2] / "docs/reference/remote-models.md"
     described = manual.read_text(encoding="utf-8").split("```yaml\n")[2].partition("```")[0]
     url = serve(answer).url
     Path("chat.yaml").write_text(described.replace("http://127.0.0.1:8080", url), encoding="utf-8")
