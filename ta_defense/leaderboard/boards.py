@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -40,6 +40,10 @@ class Entry:
     false_positives: np.ndarray | None = None
     """Whether each clean row of the other classes was flagged, where one class was attacked."""
     origin: Origin | None = None
+    hardware: set[str] = field(default_factory=set)
+    """The machines that its records were made on."""
+    widest: Transformed | None = None
+    """The largest sample of the split, on any board, for which its clean answers are known."""
 
 
 @dataclass
@@ -78,6 +82,7 @@ class Board:
             self.entries.append(entry := Entry(record.model))
         entry.model = record.model  # The latest record's notes go with the latest figures.
         entry.origin = record.origin or entry.origin
+        entry.hardware.add(record.hardware)
         if record.false_positives:
             entry.false_positives = false_positives(record)
         for result in record.attacks:
@@ -96,6 +101,19 @@ class Board:
             if transform.outcomes or transform.attack not in entry.transforms:
                 entry.transforms[transform.attack] = summary(record, transform)
                 entry.outcomes[transform.attack] = transform.outcomes
+
+    def narrowed_to(self, entries: list[Entry]) -> "Board":
+        """Return the board of some of its entries, with only what those faced."""
+        attacks = {name for entry in entries for name in entry.results}
+        transforms = {name for entry in entries for name in entry.transforms}
+        is_audited = any(each.audit for entry in entries for each in entry.results.values())
+        return replace(
+            self,
+            attacks={name: each for name, each in self.attacks.items() if name in attacks},
+            transforms={name: each for name, each in self.transforms.items() if name in transforms},
+            entries=entries,
+            audit=self.audit if is_audited else None,
+        )
 
     def shared_transforms(self) -> list[str]:
         """Name the transforms that changed some rows for every model that faced any transform.
@@ -195,6 +213,21 @@ def _share_untried(records: list[Record]) -> None:
                 result.untried = untried
 
 
+def _find_widest_samples(boards: list[Board]) -> None:
+    """Give each entry the largest sample of its split on which its model was run clean."""
+    alike: defaultdict[Hashable, list[Entry]] = defaultdict(list)
+    for board in boards:
+        sample = board.sample
+        split = sample.fingerprint, sample.only_label, sample.calibrated_to
+        for entry in board.entries if not sample.is_challenge else []:
+            alike[split, entry.model.name].append(entry)
+    for entries in alike.values():
+        for entry in entries:
+            own = [each.transformed for each in entries if _is_same(each.model, entry.model)]
+            known = [each for each in own if each and each.clean_outcomes]
+            entry.widest = max(known, key=lambda each: len(each.ids), default=None)
+
+
 def boards_of(records: Iterable[tuple[Record, Path]]) -> list[Board]:
     """Sort the records into boards.
 
@@ -220,4 +253,5 @@ def boards_of(records: Iterable[tuple[Record, Path]]) -> list[Board]:
                 alike.append(board)
             board.add(part, path)
             last = [board]
+    _find_widest_samples(boards)
     return boards

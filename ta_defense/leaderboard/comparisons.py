@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Hashable
 from pathlib import PurePath
 
-from ta_defense.leaderboard.standings import Cell, Comparison, Standing
-from ta_defense.records.statistics import holm, paired_p
+from ta_defense.leaderboard.differences import compared, corrected
+from ta_defense.leaderboard.standings import CLEAN, TEXTFLINT, Cell, Standing
 from ta_defense.support.errors import InputError
 
 
@@ -34,32 +34,39 @@ def find_baselines(standings: list[Standing], against: Standing | None) -> None:
 
 
 def compare(standings: list[Standing]) -> None:
-    """Set the comparison of each cell whose baseline has that cell too, audited alike."""
-    gains, p_values = [], []
-    for standing in standings:
-        baseline = standing.baseline
-        if baseline is None:
-            continue
-        for column, ours in standing.cells.items():
-            theirs = baseline.cells.get(column)
-            if theirs and (p_value := _p_value(ours, theirs)) is not None:
-                gains.append((ours, baseline.name, ours.ranked.rate - theirs.ranked.rate))
-                p_values.append(p_value)
-    for (cell, name, gain), p_value in zip(gains, holm(p_values), strict=True):
-        cell.comparison = Comparison(name, gain, p_value)
+    """Set the comparison of each cell whose baseline has that cell too, audited alike.
+
+    Each kind of figure has a correction of its own, so that twenty transforms do not drown a gain
+    in the score. A cell of two kinds belongs to the first.
+    """
+    for kind in (_columns, _score, _transforms, _widest_clean):
+        pairs = []
+        for standing in standings:
+            if baseline := standing.baseline:
+                theirs = kind(baseline)
+                for key, cell in kind(standing).items():
+                    if cell and not cell.comparison:
+                        pairs.append((cell, compared(cell, theirs.get(key), baseline.name)))
+        # The mean over one transform is that transform's own cell, and counts once.
+        found = {cell: comparison for cell, comparison in pairs if comparison}
+        for cell, comparison in zip(found, corrected(list(found.values())), strict=True):
+            cell.comparison = comparison
 
 
-def _p_value(ours: Cell, theirs: Cell) -> float | None:
-    """Return the paired test's p-value, or None if the two cells cannot be compared."""
-    if ours.right is None or theirs.right is None or ours.right.shape[1] != theirs.right.shape[1]:
-        return None
-    if (ours.lacks_audit, bool(ours.unaudited)) != (theirs.lacks_audit, bool(theirs.unaudited)):
-        return None
-    if ours.has_cut_audit or theirs.has_cut_audit:
-        return None
-    if ours.has_several_classes and ours.weak_class and theirs.weak_class:
-        return ours.weak_class.p_against(theirs.weak_class)
-    return paired_p(ours.right, theirs.right)
+def _columns(standing: Standing) -> dict[str, Cell | None]:
+    return {column: cell for column, cell in standing.cells.items() if column != TEXTFLINT}
+
+
+def _score(standing: Standing) -> dict[str, Cell | None]:
+    return {"score": standing.overall}
+
+
+def _transforms(standing: Standing) -> dict[str, Cell | None]:
+    return {**standing.transforms, TEXTFLINT: standing.cells.get(TEXTFLINT)}
+
+
+def _widest_clean(standing: Standing) -> dict[str, Cell | None]:
+    return {CLEAN: standing.widest_clean}
 
 
 def _baseline(standing: Standing, candidates: dict[Hashable, list[Standing]]) -> Standing | None:

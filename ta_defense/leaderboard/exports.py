@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
-from ta_defense.leaderboard.boards import Board
-from ta_defense.leaderboard.standings import EVERY_ATTACK, Cell, Standing
+from ta_defense.leaderboard.ranking import Ranking
+from ta_defense.leaderboard.standings import EVERY_ATTACK, Cell
 from ta_defense.records.schema import Unanswered
 from ta_defense.support.text import printable
 
-Ranked = list[tuple[Board, list[Standing]]]
+Ranked = list[Ranking]
 
 _RATES = (
     "clean_accuracy",
@@ -85,6 +85,7 @@ def _flat(row: dict[str, Any]) -> dict[str, Any]:
     """Flatten a row of the JSON export into the columns of the CSV export."""
     flat = {key: row[key] for key in (*_LEADING_COLUMNS, "attack", "substitute", "n", "errors")}
     audit, group, every = (row.get(key) or {} for key in ("audit", "of_group", "all"))
+    comparison = group.get("comparison") or {}
     return (
         flat
         | _with_intervals(row, _RATES)
@@ -92,8 +93,7 @@ def _flat(row: dict[str, Any]) -> dict[str, Any]:
         | {key: audit.get(key) for key in ("flagged", "saturated")}
         | {"group_mean": group.get("rate"), "group_spread": group.get("spread")}
         | {"group_survives_all": every.get("rate")}
-        | dict.fromkeys(("baseline", "gain", "p_value", "verdict"))
-        | (group.get("comparison") or {})
+        | {key: comparison.get(key) for key in ("baseline", "gain", "p_value", "verdict")}
         | {"notes": "; ".join(row["notes"]), "command": row["command"]}
         | {"untried": row.get("untried")}
         | _with_intervals(row, ("weak_class_accuracy", "false_positive_rate"))

@@ -8,8 +8,8 @@ from ta_defense.leaderboard.comparisons import row_named
 from ta_defense.leaderboard.exports import as_csv, as_json
 from ta_defense.leaderboard.layout import Layout, lay_out
 from ta_defense.leaderboard.page import as_page
-from ta_defense.leaderboard.ranking import ranked_rows
-from ta_defense.leaderboard.standings import Standing, standings_of
+from ta_defense.leaderboard.ranking import Ranking, ranking_of
+from ta_defense.leaderboard.standings import Standing
 from ta_defense.leaderboard.tables import as_latex, as_markdown, as_terminal
 from ta_defense.leaderboard.transform_layout import lay_out_transforms
 from ta_defense.support.errors import unknown
@@ -30,18 +30,17 @@ def render(
     ranked.sort(key=lambda each: -(each[0].audit or 0))
     ranked.sort(key=lambda each: (datasets.index(each[0].sample.dataset), not each[0].attacks))
     if format == "html":
-        return as_page(ranked, examples)
+        return as_page([*ranked], examples)
     effort = detail or format != "latex"
     return _TABLES[format](t for each in ranked for t in _layouts(*each, detail, effort))
 
 
-def _ranked(boards: list[Board], against: str | None) -> list[tuple[Board, list[Standing]]]:
-    rows = [standings_of(board) for board in boards]
-    named = [None if against is None else row_named(against, each) for each in rows]
-    if against is not None and not any(named):
+def _ranked(boards: list[Board], against: str | None) -> list[Ranking]:
+    rankings = [ranking_of(board, against) for board in boards]
+    if against is not None and not any(row_named(against, each.standings) for each in rankings):
         names = dict.fromkeys(entry.model.name for board in boards for entry in board.entries)
         raise unknown("model for --against", against, names)
-    return list(zip(boards, map(ranked_rows, boards, rows, named), strict=True))
+    return rankings
 
 
 def _layouts(

@@ -4,6 +4,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from ta_defense.leaderboard.boards import Board
+from ta_defense.leaderboard.figures import percent as percent
+from ta_defense.leaderboard.figures import span as span
+from ta_defense.leaderboard.figures import starred as starred
 from ta_defense.leaderboard.notes import board_notes, model_notes
 from ta_defense.leaderboard.standings import (
     CLEAN,
@@ -18,7 +21,6 @@ from ta_defense.leaderboard.standings import (
     any_weak_class,
     mean_of,
 )
-from ta_defense.records.statistics import Interval
 from ta_defense.records.summaries import Summary, tried_rows
 
 LABEL_COLUMN = 1
@@ -59,21 +61,8 @@ class Layout:
     """For each block, the command that reproduces it. Empty if no command is known."""
 
 
-def percent(rate: float | None) -> str:
-    return "-" if rate is None else f"{100 * rate:.1f}"
-
-
-def span(interval: Interval) -> str:
-    return f"{100 * interval[0]:.1f}-{100 * interval[1]:.1f}"
-
-
 def _count(number: float | None) -> str:
     return "-" if number is None else f"{number:,.0f}"
-
-
-def starred(title: str, substitute: bool) -> str:
-    """Add a star to the title of an attack or a transform that ran on substitute resources."""
-    return f"{title}*" if substitute else title
 
 
 def columns_of(board: Board) -> dict[str, str]:

@@ -68,8 +68,7 @@ def board_notes(board: Board, standings: list[Standing]) -> list[str]:
     settings = (results[0] if results else transforms[0]).settings
     if "perturb" in settings:
         notes.append(f"Attacks may change {_SIDES.get(str(settings['perturb']))} of each pair.")
-    if shift := settings.get("score_shift"):
-        notes.append(f"A score holds if the attack moves it by at most {shift:.6}.")
+    notes += holding_notes(board)
     if protect := settings.get("protect"):
         notes.append(protect_note(str(protect)))
     for key, what in (
@@ -113,6 +112,17 @@ def false_positive_notes(board: Board, standings: list[Standing]) -> Iterator[st
         yield f"False positives are the share of {rows:,} other clean rows taken for {label}."
     if rate := board.sample.calibrated_to:
         yield f"Each threshold was set for {100 * rate:g}% false positives, on separate rows."
+
+
+def holding_notes(board: Board) -> list[str]:
+    """Say when a regression model's prediction counts as having held."""
+    settings = [each.settings for each in board.attacks.values()]
+    settings += [each.settings for each in board.transforms.values()]
+    shifts = sorted({float(each["score_shift"]) for each in settings if "score_shift" in each})
+    start = "the prediction for the unchanged text"
+    if board.sample.is_challenge:
+        start += ", or of the label where a row has no original"
+    return [f"A prediction holds if it stays within {shift:g} of {start}." for shift in shifts]
 
 
 def protect_note(setting: str) -> str:

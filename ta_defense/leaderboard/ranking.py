@@ -1,21 +1,62 @@
 """Put a board's rows in their bands and places, and find those that tie with the first."""
 
+from collections import defaultdict
+from typing import NamedTuple
+
 from ta_defense.leaderboard.boards import Board
-from ta_defense.leaderboard.comparisons import compare, find_baselines
+from ta_defense.leaderboard.comparisons import compare, find_baselines, row_named
+from ta_defense.leaderboard.differences import compared, corrected
+from ta_defense.leaderboard.measuring import standings_of
 from ta_defense.leaderboard.standings import CLEAN, FALSE_POSITIVES, Band, Standing
-from ta_defense.records.statistics import LEVEL, holm
-from ta_defense.records.weak_class import WeakClass
 
 MOST_POINTS_LOST = 5
 """A row that is worse on clean rows by more points than this is in the lower band."""
 
 
-def ranked_rows(
-    board: Board, standings: list[Standing], against: Standing | None
-) -> list[Standing]:
-    """Return the rows in order. `against` is the baseline of those whose own cannot be found."""
+class Ranking(NamedTuple):
+    """A ranking is one table's rows in order. Its ranks, ties and corrections know no others."""
+
+    board: Board
+    standings: list[Standing]
+
+
+def ranking_of(board: Board, against: str | None = None) -> Ranking:
+    """Rank a board. `against` names the baseline of the rows whose own cannot be found."""
+    standings = standings_of(board)
+    find_baselines(standings, None if against is None else row_named(against, standings))
+    return Ranking(board, _in_order(board, standings))
+
+
+def by_base(ranking: Ranking) -> dict[str, Ranking]:
+    """Rank the rows of each base model apart, so that a table compares defenses and nothing else.
+
+    A row stays with its baseline, and models that have no relative stay together. Unless two base
+    models have several rows each, the result is empty: the whole ranking is the only comparison.
+    """
+    families: defaultdict[str, list[Standing]] = defaultdict(list)
+    for standing in ranking.standings:
+        families[_family(standing)].append(standing)
+    groups = {base: rows for base, rows in sorted(families.items()) if len(rows) > 1}
+    if len(groups) < 2:
+        return {}
+    if alone := [rows[0] for rows in families.values() if len(rows) == 1]:
+        groups["other models"] = alone
+    return {
+        base: ranking_of(ranking.board.narrowed_to([e for each in rows for e in each.entries]))
+        for base, rows in groups.items()
+    }
+
+
+def _family(standing: Standing) -> str:
+    """Name the base model at the end of a row's chain of baselines."""
+    chain = [standing]
+    while chain[-1].baseline and chain[-1].baseline not in chain:
+        chain.append(chain[-1].baseline)
+    return chain[-1].model.base or chain[-1].model.name
+
+
+def _in_order(board: Board, standings: list[Standing]) -> list[Standing]:
     attacks = board.shared_attacks()
-    find_baselines(standings, against)
     compare(standings)
     scored = [each for each in standings if each.score is not None]
     audited = [name for name in attacks if not all(s.cells[name].lacks_audit for s in scored)]
@@ -27,8 +68,8 @@ def ranked_rows(
     places: dict[tuple[Band, float | None], int] = {}
     for place, standing in enumerate(placed, start=1):
         standing.place = places.setdefault((standing.band, standing.score), place)
-    if attacks and placed:
-        _find_ties([each for each in placed if each.band == placed[0].band], attacks)
+    if placed:
+        _find_ties(placed[0], [each for each in placed[1:] if each.band == placed[0].band])
     others = [each for each in standings if each.place is None]
     return placed + sorted(others, key=lambda s: (s.score is None, -(s.score or 0), s.name))
 
@@ -65,12 +106,11 @@ def _points_lost(standing: Standing, other: Standing, column: str) -> float:
     return rise if column == FALSE_POSITIVES else -rise
 
 
-def _find_ties(standings: list[Standing], attacks: list[str]) -> None:
-    """Test the mean over the attacks of each row against the first row's."""
-    first, *means = (
-        WeakClass.mean_of([weak for name in attacks if (weak := each.cells[name].weak_class)])
-        for each in standings
-    )
-    p_values = holm([first.p_against(mean) for mean in means])
-    for standing, p_value in zip(standings[1:], p_values, strict=True):
-        standing.ties_with_first = p_value >= LEVEL
+def _find_ties(first: Standing, others: list[Standing]) -> None:
+    """Test the first row's score against each other row's."""
+    leads = {each: compared(first.overall, each.overall, each.name) for each in others}
+    found = {standing: lead for standing, lead in leads.items() if lead}
+    for standing, lead in zip(found, corrected(list(found.values())), strict=True):
+        standing.lead_of_first = lead
+    if first.baseline and first.baseline in found and first.overall and first.overall.comparison:
+        first.baseline.lead_of_first = first.overall.comparison  # One pair must have one verdict.

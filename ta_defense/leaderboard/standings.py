@@ -3,8 +3,8 @@
 import math
 import re
 import shlex
-from collections import Counter, defaultdict
-from collections.abc import Hashable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum, StrEnum
 from functools import cached_property
@@ -13,19 +13,10 @@ from typing import Any
 
 import numpy as np
 
-from ta_defense.leaderboard.boards import Board, Entry
-from ta_defense.records.schema import AttackResult, ModelInfo
-from ta_defense.records.statistics import LEVEL, Interval, mean_of_rates, wilson
-from ta_defense.records.summaries import (
-    Summary,
-    audits_cut_short,
-    certified,
-    correct,
-    has_several_classes,
-    rows_with,
-    survivors,
-    tried,
-)
+from ta_defense.leaderboard.boards import Entry
+from ta_defense.records.schema import ModelInfo
+from ta_defense.records.statistics import LEVEL, Interval, wilson
+from ta_defense.records.summaries import Summary
 from ta_defense.records.weak_class import WeakClass
 
 CLEAN = "clean"
@@ -37,6 +28,9 @@ EVERY_ATTACK = "all"
 TEXTFLINT = "textflint"
 """The column of the mean accuracy over the transforms."""
 
+_LEANING_GAP = 0.2
+"""A model leans if one class keeps this much more than the rest, and at least twice as much."""
+
 
 @dataclass(frozen=True)
 class Figure:
@@ -46,12 +40,19 @@ class Figure:
     """The 95% interval, which reflects the choice of rows."""
     spread: float | None
     """The standard deviation over seeds."""
+    rows: int
+    """How many rows it is of. A mean over attacks gives the fewest of any."""
 
     @classmethod
     def of(cls, rates: Sequence[float], rows: int) -> "Figure":
         mean, seeds = fmean(rates), len(rates)
         spread = math.dist(rates, [mean] * seeds) / (seeds - 1) ** 0.5 if seeds > 1 else None
-        return cls(mean, wilson(mean, rows), spread)
+        return cls(mean, wilson(mean, rows), spread, rows)
+
+    @classmethod
+    def of_rows(cls, right: np.ndarray) -> "Figure":
+        """Return the share of rows that are right, from an array of (seeds, rows)."""
+        return cls.of((np.count_nonzero(right, 1) / right.shape[1]).tolist(), right.shape[1])
 
 
 class Verdict(StrEnum):
@@ -71,19 +72,37 @@ class Band(IntEnum):
 
 @dataclass(frozen=True)
 class Comparison:
+    """A comparison holds one row's figure against another row's, on the same examples."""
+
     baseline: str
+    """The other row's name."""
     gain: float
     p_value: float
-    """The p-value, corrected for all of the board's comparisons."""
+    """The p-value, corrected for the comparisons of its kind in the table."""
+    interval: Interval
+    """The gain's 95% interval. It is not corrected, so it may leave out 0 in a tie."""
+    baseline_rate: float
 
     @property
     def verdict(self) -> Verdict:
-        if self.p_value >= LEVEL:
+        if self.p_value >= LEVEL or self.interval[0] <= 0 <= self.interval[1]:
             return Verdict.TIE
         return Verdict.BETTER if self.gain > 0 else Verdict.WORSE
 
 
-@dataclass
+@dataclass(frozen=True)
+class Lean:
+    """A model that leans holds far better in one class than in the rest, under an attack."""
+
+    attack: str
+    label: str
+    rate: float
+    """Its accuracy in that class."""
+    rest: float
+    """Its accuracy on the other rows, which is the figure that ranks."""
+
+
+@dataclass(eq=False)
 class Cell:
     """A cell holds one row's figures in one column."""
 
@@ -104,6 +123,16 @@ class Cell:
     """Whether an attack behind the figure had no audit."""
     has_cut_audit: bool = False
     """Whether a budget ended the audit of a row behind the figure."""
+    class_rows: dict[str, np.ndarray] = field(default_factory=dict)
+    """For each class, which of the columns of `right` are of it."""
+    sample: object = None
+    """How it was measured, where that can differ on one board. Only equal ones are compared."""
+    before: Figure | None = None
+    """For a transform, the accuracy on the same rows before they were changed."""
+    parts: list["Cell"] = field(default_factory=list)
+    """For the mean over transforms, the cell of each."""
+    changed: np.ndarray | None = None
+    """For a transform, whether it changed each row of the sample."""
 
     @cached_property
     def ranked(self) -> Figure:
@@ -112,6 +141,14 @@ class Cell:
             return self.figure
         figure = Figure.of(self.weak_class.rates.tolist(), self.weak_class.size)
         return replace(figure, interval=self.weak_class.interval)
+
+    @cached_property
+    def classes(self) -> dict[str, Figure]:
+        """The figure of each class that has rows here."""
+        if self.right is None:
+            return {}
+        rows = self.class_rows.items()
+        return {label: Figure.of_rows(self.right[:, each]) for label, each in rows if each.any()}
 
     @property
     def audits(self) -> list[Summary]:
@@ -134,16 +171,47 @@ class Standing:
     name: str
     entries: list[Entry]
     cells: dict[str, Cell]
+    """Its figures in each column: the attacks' names, and the constants above."""
+    transforms: dict[str, Cell]
+    """Its figures under each transform that changed some rows, or on each part of a challenge."""
+    label: str = ""
+    """Its name without what the table's title says, such as `harden`."""
+    overall: Cell | None = None
+    """The cell of its score: the mean over the columns that rank, or the only such column."""
+    widest_clean: Cell | None = None
+    """Its clean accuracy on more rows than the table's, where some record has that."""
     place: int | None = None
-    score: float | None = None
-    """The mean accuracy that the row is ranked by, within its band."""
     baseline: "Standing | None" = None
     has_several_baselines: bool = False
     costs: dict[str, "Standing"] = field(default_factory=dict)
     """For each column that puts it in the lower band, the row that it falls behind there."""
     is_short_of_audit: bool = False
     """Whether it lacks the audit of a ranked attack that another row has."""
-    ties_with_first: bool | None = None
+    lead_of_first: Comparison | None = None
+    """The first row's score against this one's, if they are in the same band."""
+
+    @property
+    def score(self) -> float | None:
+        """The mean accuracy that the row is ranked by, within its band."""
+        return round(self.overall.ranked.rate, 12) if self.overall else None
+
+    @property
+    def ties_with_first(self) -> bool | None:
+        return self.lead_of_first.verdict is Verdict.TIE if self.lead_of_first else None
+
+    @cached_property
+    def lean(self) -> Lean | None:
+        """Its widest lean to one class under any attack, if that is beyond the luck of the rows."""
+        leans = []
+        for attack, cell in self.cells.items():
+            if not (cell.summaries and cell.has_several_classes):
+                continue
+            label, best = max(cell.classes.items(), key=lambda each: each[1].rate)
+            rest = cell.ranked
+            is_wide = best.rate >= max(rest.rate + _LEANING_GAP, 2 * rest.rate)
+            if is_wide and best.interval[0] > rest.interval[1]:
+                leans.append(Lean(attack, label, best.rate, rest.rate))
+        return max(leans, key=lambda each: each.rate - each.rest, default=None)
 
     @property
     def has_cut_audit(self) -> bool:
@@ -164,6 +232,29 @@ class Standing:
     @property
     def training_seconds(self) -> float | None:
         return mean_of([vars(entry.model) for entry in self.entries], "training_seconds")
+
+    @property
+    def hardware(self) -> str | None:
+        """The machine that its records were made on, or None if they come from several."""
+        machines = set().union(*(entry.hardware for entry in self.entries))
+        return machines.pop() if len(machines) == 1 else None
+
+    @property
+    def time_ratio(self) -> float | None:
+        """Its training time over its baseline's, if both are known and from the same hardware."""
+        other = self.baseline
+        if not (other and self.hardware and self.hardware == other.hardware):
+            return None
+        ours, theirs = self.training_seconds, other.training_seconds
+        return ours / theirs if ours and theirs else None
+
+    @property
+    def clean_scores(self) -> dict[str, float]:
+        """The task's usual metrics on clean rows, such as Pearson's correlation in regression."""
+        attacked = [each["clean_scores"] for c in self.cells.values() for each in c.summaries]
+        scores = attacked or [e.transformed.clean_scores for e in self.entries if e.transformed]
+        metrics = dict.fromkeys(metric for each in scores for metric in each)
+        return {m: fmean(each[m] for each in scores if m in each) for m in metrics}
 
     @property
     def command(self) -> str | None:
@@ -194,137 +285,3 @@ def any_weak_class(standings: Sequence[Standing]) -> bool:
 def mean_of(rows: Sequence[Mapping[str, Any]], key: str) -> float | None:
     values = [row[key] for row in rows if row.get(key) is not None]
     return fmean(values) if values else None
-
-
-def standings_of(board: Board) -> list[Standing]:
-    """Score a board's models by their mean weak-class accuracy under the attacks that all faced.
-
-    A board with no attacks is scored on its transforms. A model that faced none of these has no
-    score, nor has one that only ever predicts one class.
-    """
-    attacks = board.shared_attacks()
-    transforms = board.shared_transforms()
-    groups = _seeds_together(board)
-    uses = Counter(map(_name, groups))
-    standings = []
-    for entries in groups:
-        name, model = _name(entries), entries[0].model
-        if uses[name] > 1:  # A run trained again has one name for two sets of weights.
-            name += f" ({model.short_identity})"
-        standing = Standing(name, entries, _cells(board, entries, attacks, transforms))
-        columns = attacks if board.attacks else [TEXTFLINT]
-        if columns and all(c in standing.cells for c in columns) and not standing.only_predicts:
-            standing.score = round(fmean(standing.cells[c].ranked.rate for c in columns), 12)
-        standings.append(standing)
-    return standings
-
-
-def _seeds_together(board: Board) -> list[list[Entry]]:
-    """Group the entries that differ only in their training seed."""
-    alike: defaultdict[Hashable, list[Entry]] = defaultdict(list)
-    for entry in board.entries:
-        m, audited = entry.model, frozenset(bool(r.audit) for r in entry.results.values())
-        training = m.recipe, m.base, m.trained_on, m.training, m.threshold, audited
-        alike[entry if m.recipe is None or m.seed is None else training].append(entry)
-    groups: list[list[Entry]] = []
-    for entries in alike.values():
-        # A seed that appears twice is one run evaluated in two ways, or two runs whose records omit
-        # the settings in which they differ. Such entries are not averaged.
-        repeats = len({entry.model.seed for entry in entries}) < len(entries)
-        if repeats:
-            groups += [[entry] for entry in entries]
-        else:
-            groups.append(entries)
-    return groups
-
-
-def _name(entries: list[Entry]) -> str:
-    model = entries[0].model
-    name = model.name
-    if len(entries) > 1 or entries[0].origin:
-        seeds = f"{len(entries)} seeds" if len(entries) > 1 else f"seed {model.seed}"
-        name = f"{model.recipe} on {str(model.base).rpartition('/')[2]}, {seeds}"
-    return name if model.threshold is None else f"{name} at {model.threshold:g}"
-
-
-def _figure(right: Sequence[np.ndarray] | np.ndarray) -> Figure:
-    return Figure.of([np.count_nonzero(each) / len(each) for each in right], len(right[0]))
-
-
-def _cells(
-    board: Board, entries: list[Entry], attacks: list[str], transforms: list[str]
-) -> dict[str, Cell]:
-    def surviving(faced: list[Entry], names: list[str]) -> Cell:
-        rows = np.any([tried(board.attacks[name]) for name in names], 0)
-        audited, plain = (
-            np.all([[survivors(e.results[name], audit) for e in faced] for name in names], 0)
-            for audit in (True, False)
-        )
-        audits = [entry.results[name].audit for entry in faced for name in names]
-        return Cell(
-            _figure(audited[:, rows]),
-            audited[:, rows],
-            _figure(plain[:, rows]) if any(audits) else None,
-            weak_class=WeakClass.of(audited, rows, board.sample.classes),
-            has_several_classes=has_several_classes(board.sample.classes, rows),
-            certified=_certified(board, faced, names, rows),
-            lacks_audit=not all(audits),
-            has_cut_audit=any(audits_cut_short(e.results[name]) for e in faced for name in names),
-        )
-
-    cells, attacked = {}, [entry for entry in entries if entry.results]
-    if attacked and board.sample.task == "classification":
-        right = [correct(_with_fewest_errors(entry)) for entry in attacked]
-        cells[CLEAN] = Cell(_figure(right), np.stack(right))
-    if not board.attacks and (clean := _clean_before_transforms(entries)):
-        cells[CLEAN] = clean
-    flagged = [entry.false_positives for entry in entries if entry.false_positives is not None]
-    if len({len(each) for each in flagged}) == 1:
-        cells[FALSE_POSITIVES] = Cell(_figure(flagged), np.stack(flagged))
-    for name, result in board.attacks.items():
-        faced = [entry for entry in entries if name in entry.results]
-        if faced and tried(result).any():
-            cells[name] = surviving(faced, [name])
-            cells[name].summaries = [entry.cells[name] for entry in faced]
-    if attacked and len(attacks) > 1:
-        cells[EVERY_ATTACK] = surviving(attacked, attacks)
-    if transforms and (transformed := [e for e in entries if transforms[0] in e.transforms]):
-        cells[TEXTFLINT] = Cell(_mean_over_transforms(transformed, transforms))
-    return cells
-
-
-def _certified(board: Board, faced: list[Entry], names: list[str], rows: np.ndarray) -> Cell | None:
-    results = [[entry.results[name] for entry in faced] for name in names]
-    if not all(result.certified for of_attack in results for result in of_attack):
-        return None
-    proved = np.all([[certified(r) | ~tried(r) for r in of_attack] for of_attack in results], 0)
-    return Cell(
-        _figure(proved[:, rows]),
-        proved[:, rows],
-        weak_class=WeakClass.of(proved, rows, board.sample.classes),
-        has_several_classes=has_several_classes(board.sample.classes, rows),
-    )
-
-
-def _with_fewest_errors(entry: Entry) -> AttackResult:
-    attack = min(entry.cells, key=lambda name: entry.cells[name]["errors"])
-    return entry.results[attack]
-
-
-def _clean_before_transforms(entries: list[Entry]) -> Cell | None:
-    known = [entry.transformed for entry in entries if entry.transformed]
-    if not (rates := [each.clean_accuracy for each in known if each.clean_accuracy is not None]):
-        return None
-    right = [rows_with(each.clean_outcomes, "h") for each in known]
-    # A paired test needs each row's outcome, which a record may omit.
-    rows = np.stack(right) if all(map(len, right)) else None
-    return Cell(Figure.of(rates, len(known[0].ids)), rows)
-
-
-def _mean_over_transforms(entries: list[Entry], names: list[str]) -> Figure:
-    width = max(len(entry.outcomes[name]) for entry in entries for name in names)
-    letters = ["".join(e.outcomes[name].ljust(width, "-") for name in names) for e in entries]
-    right = np.stack([rows_with(each, "HFh").reshape(len(names), -1) for each in letters])
-    counted = ~rows_with(letters[0], "-").reshape(len(names), -1)
-    figure = Figure.of((right.sum(2) / counted.sum(1)).mean(1).tolist(), 1)
-    return Figure(figure.rate, mean_of_rates(right.mean(0), counted), figure.spread)

@@ -7,6 +7,7 @@ from ta_defense.leaderboard.layout import Layout, Row, mark_rows, percent, span,
 from ta_defense.leaderboard.notes import (
     SUBSTITUTE_NOTE,
     false_positive_notes,
+    holding_notes,
     model_notes,
     protect_note,
 )
@@ -121,13 +122,9 @@ def _notes(board: Board, standings: list[Standing]) -> list[str]:
         if errors := sum(cell["errors"] for cell in cells):
             notes.append(f"{result.title}: {errors:,} rows raised an error, and count as wrong.")
     notes += [f"{', '.join(titles)} not run: {why}." for why, titles in titles_by_reason.items()]
-    shifts = {result.settings.get("score_shift") for result in board.transforms.values()} - {None}
-    notes += [
-        f"A score holds within {shift:g} of its clean value, or with no original, of the label."
-        for shift in shifts
-    ]
     if board.has_summary():
         return notes
+    notes += holding_notes(board)
     patterns = {str(r.settings.get("protect", "")) for r in board.transforms.values()} - {""}
     notes += map(protect_note, sorted(patterns))
     notes += false_positive_notes(board, standings)
