@@ -3,6 +3,7 @@
 import json
 import runpy
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -53,6 +54,33 @@ def test_the_upgrades_keep_every_note_and_set_the_marks_that_they_stood_for():
     assert upgraded.trained_against == ["pwws"] and "deepwordbug" in upgraded.noise_resembles
     model = record.read_record(STORED / "record-4.json").model
     assert model.has_substitute_vectors and not model.trained_on_a_subset
+
+
+def test_what_was_made_from_mr_without_its_ellipses_joins_todays_results(cli, mr):
+    splits = {
+        name: [replace(row, texts=(row.input.replace("\x85", " "),)) for row in rows]
+        for name, rows in mr.splits.items()
+    }
+    as_it_was = replace(mr, splits=splits).fingerprint()
+    assert as_it_was != mr.fingerprint()
+    stored = json.loads((STORED / "record-4.json").read_text())
+    stored["model"]["trained_on"] = as_it_was[:12]
+    for name, rows in splits.items():
+        stored["sample"]["fingerprint"] = mr.fingerprint(rows)
+        Path("old.json").write_text(json.dumps(stored))
+        old = record.read_record(Path("old.json"))
+        assert old.sample.fingerprint == mr.fingerprint(mr.splits[name])
+
+    run = json.loads(Path(shutil.copytree(STORED / "run-1-lstm", "run"), "run.json").read_text())
+    jobs = {"train": "train", "borrowed": {"validation": "validation", "test": "test"}}
+    run["data"] |= {"name": "mr", "source": "mr", "fingerprint": as_it_was, "partition": jobs}
+    Path("run/run.json").write_text(json.dumps(run))
+    (row,) = evaluated(
+        cli, "run", "--attacks", "wordcase", "-n", "4", "--label-map", "negative=bad,positive=good"
+    )
+    new = record.read_record(Path(row["record"]))
+    assert new.sample.fingerprint == old.sample.fingerprint
+    assert new.model.trained_on == old.model.trained_on == mr.fingerprint()[:12]
 
 
 def test_a_stored_recipe_trains(cli):

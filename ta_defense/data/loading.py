@@ -14,11 +14,11 @@ from ta_defense.data.example_files import ORIGINAL_COLUMNS, attacks_in
 from ta_defense.data.examples import Dataset, Example, ReadOptions, Table, Task, Texts
 from ta_defense.data.label_cells import SplitCells, read_labels
 from ta_defense.data.label_column import find_label_columns
+from ta_defense.data.movie_reviews import mr_tables
 from ta_defense.data.named import NAMED
 from ta_defense.data.sources import (
     HubDatasetError,
     hub_tables,
-    mr_tables,
     tables_at,
     twitter_url_tables,
 )

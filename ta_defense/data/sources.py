@@ -1,4 +1,4 @@
-"""Get tables from a file, a folder, NLTK's copy of MR, or huggingface.co."""
+"""Get tables from a file, a folder or huggingface.co."""
 
 import logging
 import re
@@ -14,9 +14,6 @@ from ta_defense.data.tables import read_table
 from ta_defense.support.errors import InputError, first_line
 from ta_defense.support.patching import replaced
 
-# The lines of each class that Hugging Face's rotten_tomatoes and the SIWCon paper use.
-_MR_LINES = {"train": slice(0, 4265), "validation": slice(4265, 4798), "test": slice(4798, 5331)}
-
 
 class HubDatasetError(InputError):
     pass
@@ -26,22 +23,6 @@ def tables_at(path: Path, reading: ReadOptions) -> dict[str, Table]:
     if path.is_dir():
         return folder_tables(path, reading)
     return divided(read_table(path, reading), reading)
-
-
-def mr_tables() -> dict[str, Table]:
-    from ta_defense.resources import nltk_folder
-
-    folder = nltk_folder("corpora/sentence_polarity")
-    positive, negative = (
-        read_text(folder / f"rt-polarity.{suffix}").split("\n") for suffix in ("pos", "neg")
-    )
-    return {
-        split: {
-            "text": positive[lines] + negative[lines],
-            "label": [1] * len(positive[lines]) + [0] * len(negative[lines]),
-        }
-        for split, lines in _MR_LINES.items()
-    }
 
 
 def twitter_url_tables(folder: Path, reading: ReadOptions) -> dict[str, Table]:

@@ -9,6 +9,7 @@ from ta_defense.records.upgrade import (
     Content,
     baseline_of,
     noise_resembles,
+    upgraded_fingerprint,
 )
 from ta_defense.support.errors import InputError
 from ta_defense.support.formats import read_yaml
@@ -23,7 +24,11 @@ def upgraded_run(run: Content, recipe_file: Path) -> Content:
     vectors = None
     if on_vectors:  # The note has their name in brackets.
         vectors = on_vectors[0].partition("(")[2].rpartition(")")[0]
+    data = run["data"]
+    if data["source"] == "mr":  # A user's own file is still read as it was.
+        data = data | {"fingerprint": upgraded_fingerprint(data["fingerprint"])}
     return run | {
+        "data": data,
         "format_version": 2,
         "upgraded_from": 1,
         "notes": [note for note in notes if note not in on_vectors],

@@ -37,6 +37,11 @@ def test_mr_has_the_published_splits(mr):
     assert mr.splits["train"][0].label == 1
 
 
+def test_mr_is_the_copy_that_the_leaderboard_was_measured_on(mr):
+    # This is the fingerprint of the authors' files, decoded as rotten_tomatoes decodes them.
+    assert mr.fingerprint().startswith("6ddf027ae5ca76ee")
+
+
 @pytest.mark.parametrize("suffix", ["csv", "tsv", "jsonl", "parquet"])
 def test_every_format_gives_back_what_pandas_wrote(tmp_path, suffix):
     frame, path = pd.DataFrame(ROWS, columns=["Text", "Label"]), tmp_path / f"rows.{suffix}"
