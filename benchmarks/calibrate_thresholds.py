@@ -3,7 +3,7 @@
     python benchmarks/calibrate_thresholds.py DATA_DIR
 
 DATA_DIR holds `lexical/SimLex-999.txt` and, in `challenge/attack_logs/`, TextAttack's CSV logs
-of the real TextFooler. docs/reference/resources.md gives their sources and explains the method.
+of the real TextFooler. docs/results/resources.md gives their sources and explains the method.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""Measure what the guards win back and what they cost, for the tables of docs/methods/guards.md.
+"""Measure what the guards win back and what they cost, for the tables of docs/results/guards.md.
 
     python benchmarks/guard_floors.py [PART]... [--runs DIR] [--split validation]
 

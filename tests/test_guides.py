@@ -102,7 +102,7 @@ def test_a_filter_is_scanned_guarded_and_scanned_again(shell, cli, monkeypatch):
     assert "was read with no labels" in Path("scan/inbox/scan.html").read_text()
 
 
-def test_a_spam_filter_is_guarded_hardened_and_shipped(shell, monkeypatch, capsys):
+def test_a_spam_filter_is_guarded_hardened_and_shipped(shell, capsys):
     openers = ["", "hello ", "today ", "please ", "now ", "so ", "and ", "well "]
     phrases = {
         "spam": ["claim your free prize", "free prize money", "claim free money", "your prize"],
@@ -111,7 +111,6 @@ def test_a_spam_filter_is_guarded_hardened_and_shipped(shell, monkeypatch, capsy
     rows = [(o + text, label) for o in openers for label in phrases for text in phrases[label]]
     write_csv(Path("messages.csv"), ["text", "label"], rows)
     Path("ship.py").write_text(*blocks("harden-your-model.md", "python"))
-    monkeypatch.setenv("MODEL", "cnn")
     shell(blocks("harden-your-model.md", "sh"))
     runpy.run_path("ship.py")
     plain = ta_defense.Predictor("runs/hardened").predict(["claim your free prize"])

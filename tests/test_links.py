@@ -32,6 +32,12 @@ def test_every_link_leads_to_a_file_and_a_heading():
     assert not broken
 
 
+def test_the_index_lists_every_page():
+    index = ROOT / "docs/README.md"
+    listed = {linked for linked, _ in links(index)}
+    assert not set(ROOT.glob("docs/**/*.md")) - listed - {index}
+
+
 def test_every_page_that_the_source_names_exists():
     patterns = ["ta_defense/**/*.py", "benchmarks/*.py", "recipes/**/*.yaml", "*.toml", "Makefile"]
     named = {
