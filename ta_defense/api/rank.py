@@ -18,21 +18,24 @@ def rank(
     format: str = "table",
     *,
     detail: bool = False,
+    together: bool = False,
     examples: int = 0,
     against: str | Path | None = None,
 ) -> str:
     """Return the leaderboard of records, or of folders of them (by default `./results`), as text.
 
-    `format` is `table`, `md`, `latex`, `csv`, `json` or `html`. `detail` adds tables of each class
-    and each transform. `examples` puts that many of each attack's successes on the page. `against`
-    names the baseline of the models whose own cannot be found.
+    `format` is `table`, `md`, `latex`, `csv`, `json` or `html`. `detail` adds tables of each gain,
+    attack, class and transform. `together` ranks all base models in one table. `examples` puts that
+    many of each attack's successes on the page. `against` names the baseline of the models whose
+    own cannot be found.
     """
     if format not in FORMATS:
         raise unknown("format", format, FORMATS)
     if examples < 0 or (examples and format != "html"):
         raise InputError("--examples is how many attacks to show, and needs --format html.")
     baseline = None if against is None else str(against)
-    return render(boards_of(_labelled(records_in(paths))), format, detail, examples, baseline)
+    boards = boards_of(_labelled(records_in(paths)))
+    return render(boards, format, detail, examples, baseline, together)
 
 
 def _labelled(records: list[tuple[Record, Path]]) -> list[tuple[Record, Path]]:

@@ -53,7 +53,9 @@ class Answer:
         (first, second), negated = clauses, [each.startswith("not ") for each in clauses]
         if all(negated):
             return f"{lead}, {first}, nor {second.removeprefix('not clear ')}."
-        return f"{lead}, {first}, {'but' if any(negated) else 'and'} {second}."
+        if any(negated) or not second.startswith("clear "):
+            return f"{lead}, {first}, but {second}."
+        return f"{lead}, {first} and {second.removeprefix('clear ')}."
 
     def _against_the_rest(self) -> str:
         """Say whom the leader is clear of, but for a baseline that has a clause of its own."""
@@ -61,7 +63,7 @@ class Answer:
         if tied := [each.label for each in self.tied if each is not baseline]:
             if len(tied) > _MOST_NAMED:
                 tied[_MOST_NAMED - 1 :] = [f"{len(tied) - _MOST_NAMED + 1} more"]
-            return f"not clear of {listed(tied)}"
+            return f"not clear of {listed(tied, 'or')}"
         second = self.runner_up
         if second and second is not baseline and second.lead_of_first:
             return f"clear of {second.label} ({percent(second.score)})"

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from ta_defense.records.schema import (
+    STAGES_OF_AUDIT,
     AttackResult,
     ModelInfo,
     Origin,
@@ -59,6 +60,10 @@ class Board:
     entries: list[Entry] = field(default_factory=list)
     audit: int | None = None
     """The version of the audit behind all of its audited figures, if it has any."""
+
+    @property
+    def has_older_audit(self) -> bool:
+        return self.audit is not None and self.audit < max(STAGES_OF_AUDIT)
 
     def admits(self, record: Record) -> bool:
         """Return whether a record with this board's sample and resources also has its settings."""

@@ -3,16 +3,14 @@
 import csv
 import io
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
-from ta_defense.leaderboard.ranking import Ranking
-from ta_defense.leaderboard.standings import EVERY_ATTACK, Cell
+from ta_defense.leaderboard.ranking import Ranking, by_base
+from ta_defense.leaderboard.standings import EVERY_ATTACK, Cell, Comparison, Standing
 from ta_defense.records.schema import Unanswered
 from ta_defense.support.text import printable
-
-Ranked = list[Ranking]
 
 _RATES = (
     "clean_accuracy",
@@ -41,40 +39,64 @@ _TRAILING_COLUMNS = (
 )
 
 
-def _rows(boards: Ranked) -> Iterator[dict[str, Any]]:
-    for number, (board, standings) in enumerate(boards, start=1):
+def _rows(rankings: list[Ranking]) -> Iterator[dict[str, Any]]:
+    for number, ranking in enumerate(rankings, start=1):
+        board, standings = ranking
+        parts = by_base(ranking).values() or [ranking]
+        places = {e: each.place for part in parts for each in part.standings for e in each.entries}
         for standing in standings:
             of_group = {name: _of_the_group(cell) for name, cell in standing.cells.items()}
-            command = standing.command
+            of_transforms = {name: _over_all_classes(c) for name, c in standing.transforms.items()}
+            of_row = _of_the_row(standing)
             for entry in standing.entries:
                 model = entry.model
-                common: dict[str, Any] = {"board": number, "rank": standing.place}
-                common |= {"group": standing.name, "recipe": model.recipe, "seed": model.seed}
-                common |= {"training_seconds": model.training_seconds, "command": command}
-                common |= {"band": standing.place and standing.band.value, "score": standing.score}
-                common |= {"ties_with_first": standing.ties_with_first, "audit_version": None}
+                common = {"board": number, **of_row, "rank_in_base": places[entry]}
+                common |= {"recipe": model.recipe, "base": model.base, "seed": model.seed}
+                common |= {"training_seconds": model.training_seconds, "audit_version": None}
                 for name, summary in entry.cells.items():
                     version = {"audit_version": board.audit if summary["audit"] else None}
                     together = {"of_group": of_group.get(name), "all": of_group.get(EVERY_ATTACK)}
                     yield common | version | summary | together
-                yield from (common | summary for summary in entry.transforms.values())
+                for name, summary in entry.transforms.items():
+                    yield common | summary | {"of_group": of_transforms.get(name)}
+
+
+def _of_the_row(standing: Standing) -> dict[str, Any]:
+    score = standing.overall
+    return {
+        "rank": standing.place,
+        "group": standing.name,
+        "command": standing.command,
+        "band": standing.place and standing.band.value,
+        "score": standing.score,
+        "score_interval": score.ranked.interval if score else None,
+        "score_comparison": _dumped(score.comparison if score else None),
+        "ties_with_first": standing.ties_with_first,
+        "leans_to": standing.lean.label if standing.lean else None,
+        "hardware": standing.hardware,
+    }
 
 
 def _of_the_group(cell: Cell) -> dict[str, Any]:
-    comparison = None
-    if cell.comparison:
-        comparison = vars(cell.comparison) | {"verdict": cell.comparison.verdict.value}
-    return vars(cell.figure) | {"weak_class": vars(cell.ranked), "comparison": comparison}
+    return _over_all_classes(cell) | {"weak_class": vars(cell.ranked)}
 
 
-def as_json(boards: Ranked) -> str:
-    return "[\n" + ",\n".join(map(json.dumps, _rows(boards))) + "\n]\n"
+def _over_all_classes(cell: Cell) -> dict[str, Any]:
+    return vars(cell.figure) | {"comparison": _dumped(cell.comparison)}
 
 
-def as_csv(boards: Ranked) -> str:
+def _dumped(comparison: Comparison | None) -> dict[str, Any] | None:
+    return vars(comparison) | {"verdict": comparison.verdict.value} if comparison else None
+
+
+def as_json(rankings: list[Ranking]) -> str:
+    return "[\n" + ",\n".join(map(json.dumps, _rows(rankings))) + "\n]\n"
+
+
+def as_csv(rankings: list[Ranking]) -> str:
     output = io.StringIO()
     writer = csv.writer(output, lineterminator="\n")
-    for index, row in enumerate(map(_flat, _rows(boards))):
+    for index, row in enumerate(map(_flat, _rows(rankings))):
         if index == 0:
             writer.writerow(row)
         writer.writerow(_as_text(cell) if isinstance(cell, str) else cell for cell in row.values())
@@ -85,7 +107,7 @@ def _flat(row: dict[str, Any]) -> dict[str, Any]:
     """Flatten a row of the JSON export into the columns of the CSV export."""
     flat = {key: row[key] for key in (*_LEADING_COLUMNS, "attack", "substitute", "n", "errors")}
     audit, group, every = (row.get(key) or {} for key in ("audit", "of_group", "all"))
-    comparison = group.get("comparison") or {}
+    comparison, of_score = group.get("comparison") or {}, row["score_comparison"] or {}
     return (
         flat
         | _with_intervals(row, _RATES)
@@ -103,14 +125,23 @@ def _flat(row: dict[str, Any]) -> dict[str, Any]:
         | {"stopped_by": row["stopped_by"], "audits_cut_short": audit.get("cut_short")}
         | _with_intervals(row, ("certified_accuracy",))
         | (row["unanswered"] or Unanswered().model_dump())
+        | _ends("gain", comparison.get("interval"))
+        | _ends("score", row["score_interval"])
+        | {f"score_{key}": of_score.get(key) for key in ("gain", "verdict")}
+        | _ends("score_gain", of_score.get("interval"))
+        | {key: row[key] for key in ("base", "rank_in_base", "leans_to", "hardware")}
     )
+
+
+def _ends(name: str, interval: Sequence[float] | None) -> dict[str, float | None]:
+    low, high = interval or (None, None)
+    return {f"{name}_low": low, f"{name}_high": high}
 
 
 def _with_intervals(row: dict[str, Any], rates: tuple[str, ...]) -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for rate in rates:
-        low, high = row["intervals"].get(rate, (None, None))
-        flat |= {rate: row.get(rate), f"{rate}_low": low, f"{rate}_high": high}
+        flat |= {rate: row.get(rate)} | _ends(rate, row["intervals"].get(rate))
     return flat
 
 

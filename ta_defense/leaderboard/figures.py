@@ -32,6 +32,6 @@ def starred(title: str, substitute: bool) -> str:
     return f"{title}*" if substitute else title
 
 
-def listed(names: list[str]) -> str:
+def listed(names: list[str], word: str = "and") -> str:
     *others, last = names
-    return f"{', '.join(others)} and {last}" if others else last
+    return f"{', '.join(others)} {word} {last}" if others else last

@@ -1,38 +1,49 @@
 """Render boards in each of the leaderboard's formats."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ta_defense.leaderboard.boards import Board
-from ta_defense.leaderboard.class_layout import lay_out_classes
 from ta_defense.leaderboard.comparisons import row_named
+from ta_defense.leaderboard.detail_tables import detail_tables, transforms_table
 from ta_defense.leaderboard.exports import as_csv, as_json
-from ta_defense.leaderboard.layout import Layout, lay_out
+from ta_defense.leaderboard.latex import as_latex
 from ta_defense.leaderboard.page import as_page
-from ta_defense.leaderboard.ranking import Ranking, ranking_of
-from ta_defense.leaderboard.standings import Standing
-from ta_defense.leaderboard.tables import as_latex, as_markdown, as_terminal
-from ta_defense.leaderboard.transform_layout import lay_out_transforms
+from ta_defense.leaderboard.ranking import Ranking, by_base, ranking_of
+from ta_defense.leaderboard.summary_table import summary_table
+from ta_defense.leaderboard.table import Table
+from ta_defense.leaderboard.tables import as_markdown, as_terminal
 from ta_defense.support.errors import unknown
 
 _TABLES = {"table": as_terminal, "md": as_markdown, "latex": as_latex}
 _EXPORTS = {"csv": as_csv, "json": as_json}
 FORMATS = (*_TABLES, *_EXPORTS, "html")
+_MORE = "--detail adds each gain and interval, the figures over all classes, and each transform."
 
 
 def render(
-    boards: list[Board], format: str, detail: bool, examples: int, against: str | None
+    boards: list[Board],
+    format: str,
+    detail: bool = False,
+    examples: int = 0,
+    against: str | None = None,
+    together: bool = False,
 ) -> str:
     ranked = _ranked(boards, against)
     if format in _EXPORTS:
         return _EXPORTS[format](ranked)
-    # Keep each dataset's boards together, with those of attacks and of newer audits first.
+    # Attacks come before transforms alone, and an older audit last. Then datasets stay together.
     datasets = [board.sample.dataset for board in boards]
-    ranked.sort(key=lambda each: -(each[0].audit or 0))
-    ranked.sort(key=lambda each: (datasets.index(each[0].sample.dataset), not each[0].attacks))
+    ranked.sort(key=lambda each: datasets.index(each.board.sample.dataset))
+    ranked.sort(key=lambda each: (each.board.has_older_audit, not each.board.attacks))
     if format == "html":
         return as_page([*ranked], examples)
-    effort = detail or format != "latex"
-    return _TABLES[format](t for each in ranked for t in _layouts(*each, detail, effort))
+    if not together:
+        ranked = [part for each in ranked for part in by_base(each).values() or [each]]
+    tables = [table for each in ranked for table in _tables(each, detail)]
+    if format == "table" and not detail:
+        tables = [replace(each, commands=(), legend=[*each.legend, _MORE]) for each in tables]
+    return _TABLES[format](tables)
 
 
 def _ranked(boards: list[Board], against: str | None) -> list[Ranking]:
@@ -43,12 +54,10 @@ def _ranked(boards: list[Board], against: str | None) -> list[Ranking]:
     return rankings
 
 
-def _layouts(
-    board: Board, standings: list[Standing], detail: bool, effort: bool
-) -> Iterator[Layout]:
-    if board.has_summary():
-        yield lay_out(board, standings, effort)
-    if detail and (classes := lay_out_classes(board, standings)):
-        yield classes
-    if board.transforms and (detail or not board.has_summary()):
-        yield lay_out_transforms(board, standings)
+def _tables(ranking: Ranking, detail: bool) -> Iterator[Table]:
+    yield summary_table(ranking)
+    if detail:
+        yield from detail_tables(ranking)
+    elif len(ranking.standings) == 1 and not ranking.board.has_summary():
+        # With one model and no rank to give, each transform is what was asked for.
+        yield transforms_table(ranking).without_empty_columns()

@@ -2,75 +2,54 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from itertools import groupby
 
 from ta_defense.attacks.recipes import RECIPES
 from ta_defense.leaderboard.boards import Board, Entry
-from ta_defense.leaderboard.ranking import MOST_POINTS_LOST
-from ta_defense.leaderboard.standings import (
-    CLEAN,
-    FALSE_POSITIVES,
-    Standing,
-    any_audited,
-    any_weak_class,
-)
-from ta_defense.records.schema import AttackResult, TransformResult
+from ta_defense.leaderboard.figures import listed, percent
+from ta_defense.leaderboard.standings import CLEAN, FALSE_POSITIVES, Standing
+from ta_defense.records.schema import AttackResult, TransformGroup
 from ta_defense.records.summaries import tried
 from ta_defense.support.budget import Limit
 
 SUBSTITUTE_NOTE = "* On substitute resources, so not comparable with published figures."
-_WEAK_CLASS_NOTES = (
-    "The weak class is the rows outside the class that holds up best under an attack.",
-    'Clean, transforms and the lines from "all classes" down count every class.',
-)
-_CERTIFIED_NOTE = (
-    "The certified floor provably survives the attack. The figure above it is a ceiling, which a "
+CERTIFIED_NOTE = (
+    "A certified floor provably survives the attack. The audited figure is a ceiling, which a "
     "better search may lower."
+)
+OLDER_AUDIT_NOTE = (
+    "Audit 1 is the older, kinder audit. Its figures may be too high, and do not compare with "
+    "those of today's audit."
 )
 _SIDES = {"first": "the first text", "second": "the second text", "both": "both texts"}
 _MOST_NAMED = 4
 """The most transforms that a note lists by name."""
-_STAGES = {
-    "margin": "the same search scored by margin",
-    "threat": "a search of every change that the attack may make",
-    "labels": "a search that reads only the labels",
-    "blind": "a search that does not rank words",
-    "random": "random changes",
-}
-"""What each stage of the audit is, in a note's words."""
 
 
 def board_notes(board: Board, standings: list[Standing]) -> list[str]:
-    notes: list[str] = []
+    """Say what holds for all of a board's rows, however they are shown."""
     results = list(board.attacks.values())
-    transforms = [board.transforms[name] for name in board.shared_transforms()]
-    cells = [cell for standing in standings for cell in standing.cells.values()]
-    if any_weak_class(standings):
-        notes += _WEAK_CLASS_NOTES
+    shown = board.shared_transforms() if board.has_summary() else board.transforms
+    transforms = [board.transforms[name] for name in shown]
+    notes = [OLDER_AUDIT_NOTE] if board.has_older_audit else []
     if any(each.substitute for each in results) or any(each.substitute for each in transforms):
         notes.append(SUBSTITUTE_NOTE)
-    if any(cell.certified for cell in cells):
-        notes.append(_CERTIFIED_NOTE)
-    if stages := sorted({cell.flagged_stage for cell in cells if cell.flagged_stage}):
-        scope = ", over all classes" if any_weak_class(standings) else ""
-        notes.append(f"! Well below its figure before the audit{scope}.")
-        meanings = "; ".join(f"{stage} is {_STAGES[stage]}" for stage in stages if stage in _STAGES)
-        notes.append(f"The chief stage broke the most survivors{meanings and ': '}{meanings}.")
-    if any(cell.has_cut_audit for cell in cells):
-        notes.append("? Not audited to the end.")
-    elif any_audited(standings) and any(cell.lacks_audit for cell in cells):
-        notes.append("? Not audited.")
-    if any(standing.costs for standing in standings):
-        notes.append(f"↓ Over {MOST_POINTS_LOST} points worse on clean rows, so in the lower band.")
     notes += false_positive_notes(board, standings)
-    if any(cell.seen_in_training for cell in cells):
-        notes.append("† The model was trained against this attack.")
-    settings = (results[0] if results else transforms[0]).settings
-    if "perturb" in settings:
-        notes.append(f"Attacks may change {_SIDES.get(str(settings['perturb']))} of each pair.")
-    notes += holding_notes(board)
-    if protect := settings.get("protect"):
-        notes.append(protect_note(str(protect)))
+    settings = [each.settings for each in results] or [each.settings for each in transforms]
+    for side in sorted({str(each["perturb"]) for each in settings if "perturb" in each}):
+        notes.append(f"Attacks may change {_SIDES.get(side)} of each pair.")
+    notes += _holding_notes(board)
+    notes += map(protect_note, sorted({str(s["protect"]) for s in settings if s.get("protect")}))
+    notes += _limit_notes(results)
+    notes += _untried_notes(results)
+    shared = [board.attacks[attack].title for attack in board.shared_attacks()]
+    if len(shared) < sum(tried(result).any() for result in results):
+        notes.append(
+            f"Ranked on the attacks that every model faced: {', '.join(shared) or 'none'}."
+        )
+    return notes + list(_transform_notes(board))
+
+
+def _limit_notes(results: list[AttackResult]) -> Iterator[str]:
     for key, what in (
         ("query_budget", "queries, before any audit,"),
         ("max_words_changed", "of the words"),
@@ -78,31 +57,7 @@ def board_notes(board: Board, standings: list[Standing]) -> list[str]:
     ):
         for limit in sorted({str(r.settings[key]) for r in results if key in r.settings}):
             titles = ", ".join(r.title for r in results if str(r.settings.get(key)) == limit)
-            notes.append(f"{titles}: at most {limit.removesuffix('.0')} {what} for each example.")
-    notes += _untried_notes(results)
-    shared = [board.attacks[attack].title for attack in board.shared_attacks()]
-    if len(shared) > 1:
-        notes.append(f"All is the share of rows that survive each of {', '.join(shared)}.")
-    if len(shared) < sum(tried(result).any() for result in results):
-        notes.append(
-            f"Ranked on the attacks that every model faced: {', '.join(shared) or 'none'}."
-        )
-    elif len(shared) > 1 and len(standings) > 1:
-        notes.append("Ranked by the mean over the attacks.")
-    if tied := sorted({s.place for s in standings if s.ties_with_first and s.place} - {1}):
-        notes.append(f"Ranks that tie with the first, by a paired bootstrap: {_ranges(tied)}.")
-    if transforms:
-        notes.append(_transforms_note(board, transforms))
-    if compared := sum(bool(cell.comparison) for cell in cells):
-        corrected = f", corrected for {compared:,} comparisons" if compared > 1 else ""
-        notes.append(f"A tie could be noise: a paired test at 5%{corrected}.")
-    return notes
-
-
-def _ranges(numbers: list[int]) -> str:
-    """Write rising numbers with each run shortened, such as `2 to 4, 7`."""
-    runs = [[n for _, n in run] for _, run in groupby(enumerate(numbers), lambda e: e[1] - e[0])]
-    return ", ".join(f"{run[0]} to {run[-1]}" if run[1:] else str(run[0]) for run in runs)
+            yield f"{titles}: at most {limit.removesuffix('.0')} {what} for each example."
 
 
 def false_positive_notes(board: Board, standings: list[Standing]) -> Iterator[str]:
@@ -114,7 +69,7 @@ def false_positive_notes(board: Board, standings: list[Standing]) -> Iterator[st
         yield f"Each threshold was set for {100 * rate:g}% false positives, on separate rows."
 
 
-def holding_notes(board: Board) -> list[str]:
+def _holding_notes(board: Board) -> list[str]:
     """Say when a regression model's prediction counts as having held."""
     settings = [each.settings for each in board.attacks.values()]
     settings += [each.settings for each in board.transforms.values()]
@@ -129,15 +84,40 @@ def protect_note(setting: str) -> str:
     return f"Kept whole: whatever matches {' or '.join(setting.splitlines())}"
 
 
-def _transforms_note(board: Board, transforms: list[TransformResult]) -> str:
-    if len(transforms) == 1:
-        what = f"{transforms[0].title} is a transform"
-    else:
-        what = f"TextFlint is the mean over {len(transforms)} transforms"
-        if len(transforms) <= _MOST_NAMED:
-            what += f" ({', '.join(each.title for each in transforms)})"
-    rank = "It is not ranked." if board.attacks else "It gives the rank."
-    return f"{what} of {len(board.transform_ids):,} rows. Only changed rows count. {rank}"
+def transform_column_notes(board: Board) -> Iterator[str]:
+    """Explain the columns that sum up many transforms."""
+    if board.has_summary() and (shared := board.shared_transforms()):
+        titles = [board.transforms[name].title for name in shared]
+        what = f"TextFlint is the mean over {len(titles)} transforms"
+        if len(titles) == 1:
+            what = f"{titles[0]} is a transform"
+        elif len(titles) <= _MOST_NAMED:
+            what += f" ({', '.join(titles)})"
+        rank = " It is not ranked." if board.attacks else ""
+        yield f"{what} of {len(board.transform_ids):,} rows. Only changed rows count.{rank}"
+    evasions = [each for each in board.transforms.values() if each.group is TransformGroup.EVASIONS]
+    if evasions and board.has_summary():
+        count, rows = len(evasions), len(board.transform_ids)
+        yield f"The worst evasion is the lowest of {count}, on {rows:,} rows. It is not ranked."
+
+
+def _transform_notes(board: Board) -> Iterator[str]:
+    for name, result in board.transforms.items():
+        if "translators" in result.settings:
+            yield f"{result.title} went through {result.settings['translators']}."
+        cells = [entry.transforms[name] for entry in board.entries if name in entry.transforms]
+        if errors := sum(cell["errors"] for cell in cells):
+            yield f"{result.title}: {errors:,} rows raised an error, and count as wrong."
+
+
+def not_run_notes(board: Board) -> list[str]:
+    """Say which transforms were not run, and why."""
+    titles_by_reason = defaultdict(list)
+    for name, result in board.transforms.items():
+        cells = [entry.transforms[name] for entry in board.entries if name in entry.transforms]
+        for reason in sorted({cell["reason"] for cell in cells if not cell["settings"]} - {None}):
+            titles_by_reason[reason].append(result.title)
+    return [f"{', '.join(titles)} not run: {why}." for why, titles in titles_by_reason.items()]
 
 
 def _untried_notes(results: list[AttackResult]) -> Iterator[str]:
@@ -147,6 +127,37 @@ def _untried_notes(results: list[AttackResult]) -> Iterator[str]:
             yield f"{result.title} can change none of these rows, so it gives no figure."
         elif untried:
             yield f"{result.title} cannot change {untried:,} of the rows, which its figures omit."
+
+
+def baseline_notes(standings: list[Standing]) -> list[str]:
+    """Name the baseline that each row's gains are over."""
+    rows_by_baseline = defaultdict(list)
+    for standing in standings:
+        if standing.baseline:
+            rows_by_baseline[standing.baseline].append(standing)
+    if not rows_by_baseline:
+        return []
+    *others, (usual, rows) = sorted(rows_by_baseline.items(), key=lambda each: len(each[1]))
+    whose = [f"{each.label} for {_named(some, standings)}" for each, some in others]
+    if len(rows) + len(rows_by_baseline) + sum(len(some) for _, some in others) < len(standings):
+        whose.append(f"{usual.label} for {_named(rows, standings)}")
+    else:
+        whose.append(f"{usual.label} for the rest" if others else usual.label)
+    return [f"The baseline is {', and '.join(whose)}."]
+
+
+def certificate_notes(board: Board, standings: list[Standing]) -> list[str]:
+    """Give the floor that each certificate proves, on the same rows as the figure that ranks."""
+    notes = []
+    for standing in standings:
+        floors = [
+            f"{percent(cell.certified.ranked.rate)} under {result.title}"
+            for name, result in board.attacks.items()
+            if (cell := standing.cells.get(name)) and cell.certified
+        ]
+        if floors:
+            notes.append(f"{standing.label}: its certified floor is {listed(floors)}.")
+    return notes
 
 
 def model_notes(board: Board, standings: list[Standing]) -> list[str]:
@@ -169,8 +180,8 @@ def _named(some: list[Standing], standings: list[Standing]) -> str:
         return "Each model"
     parts = []
     for base in dict.fromkeys(each.model.base for each in some):
-        names = [each.name for each in some if each.model.base == base]
-        others = [each.name for each in standings if each.model.base == base and each not in some]
+        names = [each.label for each in some if each.model.base == base]
+        others = [each.label for each in standings if each.model.base == base and each not in some]
         if base and len(names) > len(others) + 2:
             exceptions = f" (not {'; '.join(others)})" if others else ""
             names = [f"each row on {base.rpartition('/')[2]}{exceptions}"]
@@ -178,9 +189,8 @@ def _named(some: list[Standing], standings: list[Standing]) -> str:
     return "; ".join(parts)
 
 
-def _listed(attacks: list[str]) -> str:
-    *others, last = (RECIPES[name].title if name in RECIPES else name for name in attacks)
-    return f"{', '.join(others)} and {last}" if others else last
+def _titles(attacks: list[str]) -> str:
+    return listed([RECIPES[name].title if name in RECIPES else name for name in attacks])
 
 
 def _unanswered_notes(entry: Entry) -> Iterator[str]:
@@ -207,6 +217,8 @@ def _unanswered_notes(entry: Entry) -> Iterator[str]:
 
 
 def _notes_on(board: Board, standing: Standing) -> Iterator[str]:
+    if len(standing.entries) > 1:
+        yield f"its figures are the mean of {len(standing.entries)} training seeds"
     for entry in standing.entries:
         yield from entry.model.notes
         summaries = (entry.cells or entry.transforms).values()
@@ -215,7 +227,7 @@ def _notes_on(board: Board, standing: Standing) -> Iterator[str]:
         for limit in filter(None, (each["stopped_by"] for each in summaries)):
             yield f"{Limit(limit).flag} ended its evaluation, so these are only the first rows"
         if board.attacks.keys() & entry.model.noise_resembles:
-            yield f"its training noise resembles {_listed(entry.model.noise_resembles)}"
+            yield f"its training noise resembles {_titles(entry.model.noise_resembles)}"
         yield from _unanswered_notes(entry)
         if entry.model.randomised:
             yield "it is randomised, so an attack's verdict is the majority of fresh draws"
@@ -227,7 +239,7 @@ def _notes_on(board: Board, standing: Standing) -> Iterator[str]:
     for column, other in standing.costs.items():
         points = 100 * abs(standing.cells[column].figure.rate - other.cells[column].figure.rate)
         worse = "less clean accuracy" if column == CLEAN else "more false positives"
-        yield f"it has {points:.1f} points {worse} than {other.name}"
+        yield f"it has {points:.1f} points {worse} than {other.label}"
     if standing.is_short_of_audit:
         yield "it lacks an audit that others have, so it is not ranked"
     if standing.has_cut_audit:
@@ -236,7 +248,15 @@ def _notes_on(board: Board, standing: Standing) -> Iterator[str]:
         yield "several rows could be its baseline, so it is compared with none; --against names one"
     if standing.only_predicts:
         yield f"it only ever predicts {standing.only_predicts}, so it is not ranked"
-    replayed = False
+    yield from _attack_notes(board, standing)
+
+
+def _attack_notes(board: Board, standing: Standing) -> Iterator[str]:
+    summaries = [each for cell in standing.cells.values() for each in cell.summaries]
+    if cut := sum(each["cut_short"] for each in summaries):
+        yield f"{cut:,} of its survivors had their search cut short by budget"
+    if any(each["replayed_accuracy"] not in (None, each["audited_accuracy"]) for each in summaries):
+        yield "it holds less in replay, which tries the texts that broke the other models"
     for name, result in board.attacks.items():
         if not (cell := standing.cells.get(name)):
             continue
@@ -245,11 +265,8 @@ def _notes_on(board: Board, standing: Standing) -> Iterator[str]:
         if any(audit["saturated"] for audit in cell.audits):
             yield "its outputs are saturated, so the audit has only its labels to follow"
         if any(each["errors"] for each in cell.summaries + cell.audits):
-            yield "an example whose attack raised an error never counts as having survived"
+            yield "some attacks raised errors, and those rows do not count as having survived"
         if len(cell.summaries) < len(standing.entries):
             yield f"{result.title} is from {len(cell.summaries)} of its seeds"
         if any(audit["replay_errors"] for audit in cell.audits):
             yield "a row on which a replayed text got no answer has not survived the replay"
-        replayed |= any(audit["replayed_from"] for audit in cell.audits)
-    if replayed:
-        yield "replay tries the texts that broke the models evaluated with it, and is not ranked"

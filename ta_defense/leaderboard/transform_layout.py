@@ -7,7 +7,6 @@ from ta_defense.leaderboard.layout import Layout, Row, mark_rows, percent, span,
 from ta_defense.leaderboard.notes import (
     SUBSTITUTE_NOTE,
     false_positive_notes,
-    holding_notes,
     model_notes,
     protect_note,
 )
@@ -124,7 +123,6 @@ def _notes(board: Board, standings: list[Standing]) -> list[str]:
     notes += [f"{', '.join(titles)} not run: {why}." for why, titles in titles_by_reason.items()]
     if board.has_summary():
         return notes
-    notes += holding_notes(board)
     patterns = {str(r.settings.get("protect", "")) for r in board.transforms.values()} - {""}
     notes += map(protect_note, sorted(patterns))
     notes += false_positive_notes(board, standings)
