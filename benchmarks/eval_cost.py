@@ -1,4 +1,4 @@
-"""Whole `eval` commands: their time and memory at two sample sizes, and against float32."""
+"""Time whole `eval` commands, with their memory, at two sample sizes and against float32."""
 
 import json
 import subprocess

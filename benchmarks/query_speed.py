@@ -1,4 +1,4 @@
-"""Victim queries a second: stock TextAttack, a hand-tuned wrapper and ta-defense, in one run.
+"""Count the queries a second of stock TextAttack, a hand-tuned wrapper and ta-defense, in one run.
 
 Every row attacks the same seeded test sentences with the same seeds and resources, and queries are
 counted as TextAttack counts them. Stock pads each query to 512 tokens, so it gets a few sentences
@@ -73,7 +73,7 @@ def stock_masked_swap(masked: Any, **settings: Any) -> WordSwapMaskedLM:
 
 
 def forget_helpers() -> None:
-    """Or each row would find the masked model's and the encoder's outputs from the one before."""
+    """Drop the helper models, or each row would find their outputs from the one before."""
     shared.masked_model.cache_clear()
     shared.sentence_encoder.cache_clear()
 
@@ -97,7 +97,7 @@ def one_at_a_time(wrapper: Any, name: str, examples: Sequence[Example]) -> Timin
 def ours(
     name: str, examples: Sequence[Example], arguments: argparse.Namespace, device: torch.device
 ) -> tuple[Timing, float, str]:
-    """Also the seconds of the model alone, and the precision."""
+    """Time our engine. Return the seconds of the model alone too, and its precision."""
     folder = locate_model(arguments.model)
     victim = NetworkVictim.from_folder(folder, "", device, arguments.precision)
     predictor: Any = victim.quick

@@ -9,9 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import skops.io
-from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
+import spam_filter
 
 import ta_defense
 
@@ -39,10 +37,7 @@ def main() -> None:
     parser.add_argument("-n", type=int, default=20)
     parser.add_argument("--out", type=Path, default=Path("outputs/served"))
     options = parser.parse_args()
-    data, requests = ta_defense.load_dataset("sms_spam"), itertools.count()
-    rows = data.splits["train"]
-    pipeline = make_pipeline(TfidfVectorizer(), LogisticRegression(class_weight="balanced"))
-    pipeline.fit([row.input for row in rows], [data.labels[int(row.label)] for row in rows])
+    pipeline, requests = spam_filter.model.pipeline, itertools.count()
     options.out.mkdir(parents=True, exist_ok=True)
     skops.io.dump(pipeline, options.out / "filter.skops")
     server = server_for(pipeline, requests)

@@ -23,13 +23,14 @@ class SpamFilter(Victim):
         data = ta_defense.load_dataset("sms_spam")
         rows = data.splits["train"]
         self.labels = data.labels
-        self._pipeline = make_pipeline(
+        self.pipeline = make_pipeline(
             TfidfVectorizer(), LogisticRegression(class_weight="balanced")
         )
-        self._pipeline.fit([row.input for row in rows], [row.label for row in rows])
+        names = [data.labels[int(row.label)] for row in rows]
+        self.pipeline.fit([row.input for row in rows], names)
 
     def scores(self, texts: Sequence[ModelInput]) -> np.ndarray:
-        return self._pipeline.predict_proba(texts)
+        return self.pipeline.predict_proba(texts)
 
 
 model = SpamFilter()

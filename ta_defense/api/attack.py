@@ -70,8 +70,9 @@ def attack(
         victim = victim.deciding(ScoreShift(score_shift or default_score_shift(score_range)))
 
     def shown(prediction: float | None) -> str | float | None:
-        is_class = victim.labels and prediction is not None
-        return victim.labels[int(prediction or 0)] if is_class else prediction
+        if prediction is None or not victim.labels:
+            return prediction
+        return victim.labels[int(prediction)]
 
     setups = [
         AttackSetup.of(name, profile, where, perturb, protect=patterns, max_edits=max_edits)

@@ -26,10 +26,11 @@ from ta_defense.victims.folder_spec import folder_digest
 
 @dataclass
 class CellWork:
-    """A hidden file among the records names the run and the records of each finished evaluation.
+    """This trains and evaluates one cell, and writes a receipt for each finished evaluation.
 
-    So a cell stays done where the records are kept and the run folder is not, for as long as its
-    data, its starting model and its challenges stay the same.
+    A receipt is a hidden file among the records, which names them and the run. So a cell stays done
+    where the records are kept and the run folder is not, for as long as its data, its starting
+    model and its challenges stay the same.
     """
 
     suite: str
@@ -55,6 +56,7 @@ class CellWork:
         if not is_run(self.run):
             named = running | {key: getattr(cell, key) for key in ("model", "dataset", "seed")}
             train(cell.recipe, out=self.run, settings=cell.settings, resume=True, **named)
+        # A newly trained run outdates the records of an earlier one, so `left` may have grown.
         for each in (each for each in cell.evaluations if not self._records(each)):
             options = each.model_dump() | running | spreading
             digests = [file_digest(self.run / RUN_FILE), self.inputs.challenges(each)]

@@ -40,9 +40,9 @@ def evaluate(
     note_unbounded(attack_names, plan.max_edits)
     specs = find_victims(models, plan.model_from_file)
     data = None
-    # Beside a challenge alone, a dataset only says what the labels mean. We know that of ours.
-    is_ours = isinstance(plan.dataset, str) and plan.dataset.lower() in NAMED
-    if plan.dataset is not None and (plan.asked or not is_ours):
+    # Beside a challenge alone, a dataset only says what the labels mean. A named one's are known.
+    is_named = isinstance(plan.dataset, str) and plan.dataset.lower() in NAMED
+    if plan.dataset is not None and (plan.asked or not is_named):
         data = load_dataset(plan.dataset, **plan.reading)
     challenges = read_challenges(plan.challenges, {} if data else plan.reading)
     samples = []

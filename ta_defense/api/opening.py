@@ -6,12 +6,15 @@ from typing import TYPE_CHECKING, Any
 import torch
 from transformers import PreTrainedModel
 
+from ta_defense.data.label_views import label_for_textattack
 from ta_defense.guards.base import Guard
+from ta_defense.inference.locating import locate_model
 from ta_defense.inference.predictor import Predictor as NetworkPredictor
-from ta_defense.models.loading import pick_device
+from ta_defense.resources import use_nltk_data
 from ta_defense.support.errors import InputError
 from ta_defense.victims.folder_spec import FolderSpec
 from ta_defense.victims.kinds import find_victims
+from ta_defense.victims.one_label import OneLabel
 from ta_defense.victims.predictor import VictimPredictor
 from ta_defense.victims.spec import VictimSpec
 
@@ -32,11 +35,10 @@ class Predictor(NetworkPredictor):
 
     def __new__(cls, model: object = None, *arguments: Any, **options: Any) -> Any:
         # A subclass may take other arguments, and a model with a tokenizer is a network.
-        may_be_other = cls is Predictor and all(
-            each is None for each in (*arguments, options.get("tokenizer"))
-        )
-        if may_be_other and (spec := unless_a_network(model)):
-            return _victims_predictor(spec, **options)
+        others = (*arguments, options.pop("tokenizer", None))
+        may_be_any_kind = cls is Predictor and all(each is None for each in others)
+        if may_be_any_kind and (spec := spec_unless_network(model)):
+            return VictimPredictor(spec, **options)
         return super().__new__(cls)
 
 
@@ -51,34 +53,31 @@ def load(
 
     That of a multi-label model has two classes: without the label `flagged`, and with it.
     """
-    from ta_defense.data.label_views import label_for_textattack
-    from ta_defense.resources import use_nltk_data
-    from ta_defense.victims.one_label import OneLabel
+    # These import TextAttack, which `Predictor` does without.
     from ta_defense.victims.wrapper import VictimWrapper
-    from ta_defense.wrappers.loading import load as load_network
+    from ta_defense.wrappers.choosing import wrapper_for
 
-    if (spec := unless_a_network(model)) is None:
-        return load_network(model, device=device, guards=guards, flagged=flagged)
-    victim = _victims_predictor(spec, device=device, guards=guards).victim
-    if victim.traits.multi_label:
-        label = label_for_textattack(victim.labels) if flagged is None else str(flagged)
-        victim = OneLabel(victim, label, spec.name)
-    elif flagged is not None:
-        raise InputError(f"{spec.name} is no multi-label model. Leave out `flagged`.")
+    if (spec := spec_unless_network(model)) is None:
+        network = NetworkPredictor(model, device=device, guards=guards)
+        return wrapper_for(network, locate_model(model), _one_label(network, flagged, str(model)))
+    predictor = VictimPredictor(spec, device, guards)
+    victim, label = predictor.victim, _one_label(predictor, flagged, spec.name)
     use_nltk_data()  # TextAttack's own recipes look for WordNet and stop words.
-    return VictimWrapper(victim)
+    return VictimWrapper(victim if label is None else OneLabel(victim, label, spec.name))
 
 
-def _victims_predictor(
-    spec: VictimSpec,
-    tokenizer: None = None,
-    device: str | torch.device | None = None,
-    guards: Sequence[Guard] = (),
-) -> VictimPredictor:
-    return VictimPredictor(spec, pick_device(device), guards)
+def _one_label(
+    predictor: NetworkPredictor | VictimPredictor, flagged: str | None, name: str
+) -> str | None:
+    """Return the label of a multi-label model that TextAttack is shown. Other models have none."""
+    if predictor.head == "multi-label":
+        return label_for_textattack(predictor.labels) if flagged is None else str(flagged)
+    if flagged is not None:
+        raise InputError(f"{name} is no multi-label model. Leave out `flagged`.")
+    return None
 
 
-def unless_a_network(model: object) -> VictimSpec | None:
+def spec_unless_network(model: object) -> VictimSpec | None:
     """Return the spec of a model, or None for a PyTorch network, which has a quicker path."""
     if model is None or isinstance(model, PreTrainedModel):
         return None

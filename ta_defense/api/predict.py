@@ -4,15 +4,15 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
-from ta_defense.api.opening import unless_a_network
+from ta_defense.api.opening import spec_unless_network
 from ta_defense.data.decoding import decode
 from ta_defense.data.examples import ModelInput, ReadOptions, sides_of
 from ta_defense.data.unlabelled import inputs_from_lines, read_inputs
+from ta_defense.guards.base import GuardContext, rewrite_without_draws
 from ta_defense.guards.inputs import readable
 from ta_defense.guards.windows import Windows
 from ta_defense.inference.predictor import Predictor, texts_per_input
 from ta_defense.models.interface import count_truncated, labels_of, token_limit
-from ta_defense.models.loading import pick_device
 from ta_defense.standalone.answers import answers_to
 from ta_defense.support.errors import InputError, Refusal, RequestFailed, TaDefenseError, described
 from ta_defense.support.progress import say
@@ -40,7 +40,7 @@ def predict(
     `inputs` is a list of texts or pairs, the path of a table or `.txt` file, or a stream of lines.
     """
     reading = ReadOptions(text_columns=text_columns, encoding=encoding, no_header=no_header)
-    if spec := unless_a_network(model):
+    if spec := spec_unless_network(model):
         texts = _inputs(inputs, reading, spec.texts_per_input)
         answers = _victims_answers(spec, readable(texts), device)
     else:
@@ -66,17 +66,19 @@ def _inputs(inputs: Any, reading: ReadOptions, texts_in_each: int | None) -> lis
 
 
 def _note_cut_texts(predictor: Predictor | VictimPredictor, texts: list[ModelInput]) -> None:
-    reads_on = any(isinstance(guard, Windows) for guard in predictor.guards)
-    is_cut = predictor.tokenizer is not None and not reads_on
-    if is_cut and (truncated := count_truncated(predictor.tokenizer, predictor.rewritten(texts))):
-        say(f"{truncated:,} inputs are cut to {token_limit(predictor.tokenizer)} tokens.")
+    tokenizer, guards = predictor.tokenizer, predictor.guards
+    if tokenizer is None or any(isinstance(guard, Windows) for guard in guards):
+        return
+    rewritten = rewrite_without_draws(guards, readable(texts), GuardContext(tokenizer))
+    if truncated := count_truncated(tokenizer, rewritten):
+        say(f"{truncated:,} inputs are cut to {token_limit(tokenizer)} tokens.")
 
 
 def _victims_answers(
     spec: VictimSpec, texts: list[ModelInput], device: str | None
 ) -> list[dict[str, Any]]:
     sides = len(sides_of(texts[0])) if texts else None
-    predictor = VictimPredictor(spec, pick_device(device), texts_per_input=sides)
+    predictor = VictimPredictor(spec, device, texts_per_input=sides)
     _note_cut_texts(predictor, texts)
     try:
         return _answers_or_errors(predictor, texts)

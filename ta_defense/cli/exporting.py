@@ -5,11 +5,12 @@ from typing import Any
 import click
 
 import ta_defense
+from ta_defense.api.export import FORMATS
 
 
 @click.command()
 @click.argument("run")
-@click.option("--format", required=True, type=click.Choice(["transformers", "onnx"]))
+@click.option("--format", required=True, type=click.Choice(FORMATS))
 @click.option("--out", required=True, metavar="DIR", help="A new or empty folder.")
 @click.option("--results", metavar="DIR", help="Records for the model card.  [default: results]")
 def export(**arguments: Any) -> None:

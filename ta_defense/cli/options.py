@@ -39,7 +39,7 @@ def _option(name: str) -> Decorator:
     settings: dict[str, Any] = {"metavar": option.metavar, "help": option.help}
     if option.default:
         settings["help"] += f"  [default: {option.default}]"
-    if option.parse is bool:
+    if option.parse is bool:  # The flag, such as --no-audit, turns the field's default round.
         settings |= {"is_flag": True, "callback": lambda _, __, given: given != default}
     elif option.parse is list:
         settings |= {"multiple": True, "callback": lambda _, __, given: list(given) or default}

@@ -105,15 +105,21 @@ def rewrite_inputs(
     return rewritten
 
 
+def rewrite_without_draws(
+    guards: Sequence[Guard], inputs: Sequence[ModelInput], context: GuardContext
+) -> list[ModelInput]:
+    """Rewrite the inputs by those of the guards that are not randomised."""
+    return rewrite_inputs([guard for guard in guards if not guard.randomised], inputs, context)
+
+
 def fitted_guards(
     guards: Sequence[Guard], inputs: Sequence[ModelInput], context: GuardContext
 ) -> tuple[Guard, ...]:
     """Fit each guard on the inputs, as the earlier guards that are not randomised rewrite them."""
     fitted: list[Guard] = []
     for guard in guards:
-        earlier = [each for each in fitted if not each.randomised]
         # A generator, so that nothing is rewritten for a guard that learns nothing.
-        rewritten = (rewrite_inputs(earlier, [each], context)[0] for each in inputs)
+        rewritten = (rewrite_without_draws(fitted, [each], context)[0] for each in inputs)
         fitted.append(guard.fitted(side for each in rewritten for side in sides_of(each)))
     return tuple(fitted)
 

@@ -14,7 +14,7 @@ from ta_defense.certificates.word_sums import WordSums, certified_logits
 from ta_defense.data.examples import ModelInput
 from ta_defense.guards.base import Classify, Guard, GuardContext, Keys
 from ta_defense.support.errors import InputError
-from ta_defense.threats.named import NamedThreat
+from ta_defense.threats.named import TYPOS, NamedThreat
 
 _UNTRAINED = (
     "The guard certified must be trained on labelled rows. "
@@ -130,8 +130,8 @@ def _word_sums(tables: str, threat: str) -> WordSums:
         raise InputError(
             f"The certificate in the model's config is damaged ({error}). Train the run again."
         ) from error
-    sources = ["typos"] * sums.changes.typos + list(sums.changes.word_lists)
-    trained_for = str(NamedThreat(tuple(sources), sums.changes.any_words))
+    typos = [TYPOS] if sums.changes.typos else []
+    trained_for = str(NamedThreat((*typos, *sums.changes.word_lists), sums.changes.any_words))
     if trained_for != threat:
         raise InputError(
             f"This model was certified for {trained_for}, and not for {threat}. "

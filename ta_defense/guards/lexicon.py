@@ -46,7 +46,7 @@ class Lexicon:
 
     @cached_property
     def _by_deletion(self) -> dict[str, tuple[str, ...]]:
-        """Strings within one edit of each other share a deletion, which is the idea of SymSpell."""
+        """Index the words as SymSpell does: two strings within one edit share a deletion."""
         groups: dict[str, tuple[str, ...]] = {}
         for word in self.ranks:
             for key in _deletions(word):

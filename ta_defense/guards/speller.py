@@ -1,6 +1,7 @@
 """A speller rewrites a text with the words of its lexicon. It needs no model and no tokenizer."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 from itertools import groupby, pairwise
 
@@ -53,6 +54,11 @@ class Speller:
             if text == earlier:
                 break
         return text
+
+    def share_changed(self, texts: Iterable[str]) -> float:
+        """Return the share of the texts' words that are changed. It is large in other languages."""
+        words = words_in(" ".join(texts))
+        return sum(self.word(word) != word for word in words) / max(len(words), 1)
 
     def forget_texts(self) -> None:
         """Forget the whole texts that were mended, and keep the words."""

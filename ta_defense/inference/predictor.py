@@ -3,17 +3,15 @@
 import copy
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from itertools import compress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from scipy.special import expit, softmax
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from ta_defense.data.examples import ModelInput
-from ta_defense.guards.base import Guard, GuardContext, guarded, guarded_mean, rewrite_inputs
+from ta_defense.guards.base import Guard, GuardContext, guarded, guarded_mean, rewrite_without_draws
 from ta_defense.guards.certified import Certificate, certifier_of, single_texts
 from ta_defense.guards.inputs import readable
 from ta_defense.guards.storage import StoredGuard, checked_guards, resolve_guards, stored_guards
@@ -26,12 +24,13 @@ from ta_defense.models.interface import (
     labels_of,
     tokenize,
 )
-from ta_defense.models.label_thresholds import passing, stored_thresholds
+from ta_defense.models.label_thresholds import stored_thresholds
 from ta_defense.models.loading import load_classifier, pick_device
 from ta_defense.models.pair_model import PairModel
 from ta_defense.models.sentence_cache import SentenceCache
 from ta_defense.speed.batching import Batcher
 from ta_defense.speed.packed import Tokens, as_tokens, ids_of, length_of
+from ta_defense.standalone.answers import labels_given, probabilities_of
 from ta_defense.support.errors import InputError
 from ta_defense.support.patching import replaced
 
@@ -112,16 +111,11 @@ class Predictor:
 
     def rewritten(self, inputs: Sequence[ModelInput]) -> list[ModelInput]:
         """Return the inputs as the guards that are not randomised rewrite them."""
-        guards = [guard for guard in self.guards if not guard.randomised]
-        return rewrite_inputs(guards, readable(inputs), self.guard_context)
+        return rewrite_without_draws(self.guards, readable(inputs), self.guard_context)
 
     def probabilities(self, inputs: Sequence[ModelInput]) -> np.ndarray:
         """Return the softmax over classes, or the sigmoid of each output that stands alone."""
-        if self.head in ("multi-label", "score or sigmoid"):
-            return expit(self.logits(inputs))
-        if not self.labels:
-            raise InputError("A regression model has no probabilities. Call predict.")
-        return softmax(self.logits(inputs), axis=1)
+        return probabilities_of(self.logits(inputs), self.head)
 
     def predict(self, inputs: Sequence[ModelInput]) -> list[Any]:
         """Return the name of each input's class, or its score in regression.
@@ -131,7 +125,7 @@ class Predictor:
         """
         logits, labels = self.logits(inputs), self.labels
         if self.head == "multi-label":
-            return [[*compress(labels, row)] for row in passing(logits, labels, self.thresholds)]
+            return labels_given(logits, labels, self.thresholds)
         if self.head == "multi-score":
             return logits.tolist()
         return [labels[i] for i in logits.argmax(1)] if labels else logits[:, 0].tolist()

@@ -15,7 +15,7 @@ _CALLS_REMEMBERED = 8
 
 
 class Allowance:
-    """Time and queries are counted in one unit: the share of the allowance that they make up."""
+    """This meters one model's time and queries in one unit: their share of the allowance."""
 
     def __init__(self, budget: Budget, share: float) -> None:
         self.whole = budget.meter

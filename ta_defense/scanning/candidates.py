@@ -15,7 +15,6 @@ from ta_defense.data.splits import Partition, partition, shuffled
 from ta_defense.evaluation.jobs import DatasetJob
 from ta_defense.guards.base import Guard, GuardContext, guarded
 from ta_defense.guards.registry import WORKING_ORDER
-from ta_defense.guards.speller import words_in
 from ta_defense.guards.spelling import Spelling
 from ta_defense.scanning.report import Overhead
 from ta_defense.support.errors import InputError
@@ -30,7 +29,7 @@ from ta_defense.victims.spec import VictimSpec
 if TYPE_CHECKING:
     import torch
 
-_FEWEST_LESSONS = 50
+_FEWEST_ROWS_LEARNED = 50
 _MOST_CHARACTERS_LEARNED, _MOST_CHARACTERS_TIMED = 500_000, 10_000
 # Above this share of words that `spelling` would change, the texts are not English.
 _MOST_CHANGED = 0.35
@@ -46,7 +45,7 @@ class Candidates:
         self._measured = [*job.rows, *(others.scored + others.calibration if others else ())]
         self.flagged = job.victim.labels[job.classes[others.flagged]] if others else None
         """The model's own name for the flagged class."""
-        self._lessons, self.learns_from_dataset = self._choose_lessons()
+        self._learned_from, self.learns_from_dataset = self._rows_to_learn_from()
         self.left_out = {name: why for name in WORKING_ORDER if (why := self._objection(name))}
         """The reason why each guard that does not fit is not measured."""
         self.names = [name for name in WORKING_ORDER if name not in self.left_out]
@@ -80,7 +79,7 @@ class Candidates:
 
     def _fitted(self, names: Sequence[str]) -> tuple[Guard, ...]:
         if (key := tuple(names)) not in self._guards:
-            texts = [row.input for row in self._lessons or ()]
+            texts = [row.input for row in self._learned_from or ()]
             self._guards[key] = guards_for(self.spec, names, flagged=self.flagged, texts=texts)
         return self._guards[key]
 
@@ -92,7 +91,7 @@ class Candidates:
             return "the model gives no scores, so it needs --flagged to choose among the pieces"
         if name != Spelling.name:
             return None
-        if self._lessons is None:
+        if self._learned_from is None:
             return "it would learn from the run's own data, which has gone or changed"
         if (share := self._share_respelled()) > _MOST_CHANGED:
             return f"it is made for English, and would change {share:.0%} of these texts' words"
@@ -101,10 +100,9 @@ class Candidates:
     def _share_respelled(self) -> float:
         (guard,) = (each for each in self._fitted([Spelling.name]) if isinstance(each, Spelling))
         rows = _within(self._measured, _MOST_CHARACTERS_TIMED)
-        words = words_in(" ".join(text for row in rows for text in row.texts))
-        return sum(guard.speller.word(word) != word for word in words) / max(len(words), 1)
+        return guard.speller.share_changed(text for row in rows for text in row.texts)
 
-    def _choose_lessons(self) -> tuple[list[Example] | None, bool]:
+    def _rows_to_learn_from(self) -> tuple[list[Example] | None, bool]:
         """Return the rows that `spelling` learns from, and whether `guard` needs --dataset for it.
 
         With no --dataset, `guard` learns from a run's own data, or else from nothing.
@@ -118,7 +116,7 @@ class Candidates:
         if not job.sample.own_answers:
             with suppress(InputError):  # It has no rows to train on.
                 rows = self._unmeasured(job.dataset, jobs := partition(job.dataset))
-                if len(rows) >= _FEWEST_LESSONS and self._leaves_rows_to_calibrate(jobs):
+                if len(rows) >= _FEWEST_ROWS_LEARNED and self._leaves_rows_to_calibrate(jobs):
                     return rows, True
         return (None if run and run.data else []), False
 
@@ -147,10 +145,6 @@ class _LoadedSpec(VictimSpec):
     """This gives the victim that a job has loaded."""
 
     job: DatasetJob = field(compare=False)
-
-    @classmethod
-    def find(cls, model: object) -> None:
-        """No name or path stands for such a victim."""
 
     def create(self, device: "torch.device") -> Victim:
         victim = self.job.victim

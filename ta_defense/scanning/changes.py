@@ -9,12 +9,11 @@ from itertools import groupby
 
 from rapidfuzz.distance import Indel
 
-from ta_defense.guards.disguises.hidden import with_hidden_text
+from ta_defense.guards.disguises.hidden import HIDDEN, with_hidden_text
 
-_HIDDEN = "\U000e0000-\U000e007f\ufe00-\ufe0f\U000e0100-\U000e01ef"
 # Python calls these printable, but they are drawn as nothing or as a blank.
-_BLANK = re.compile(f"[{_HIDDEN}\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\uffa0]")
-_HIDDEN_RUN = re.compile(f"([{_HIDDEN}]{{2,}})")
+_BLANK = re.compile(f"[{HIDDEN}\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\uffa0]")
+_HIDDEN_RUN = re.compile(f"([{HIDDEN}]{{2,}})")
 _LONGEST_PIECE, _MOST_PIECES, _MOST_NAMED = 170, 300, 4
 
 

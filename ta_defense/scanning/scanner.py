@@ -60,7 +60,7 @@ class _Subject:
 
 
 class Scanner:
-    """`evaluation` names the searches and the rewrites, and the folder for their records."""
+    """This scans one model with the searches and rewrites of `evaluation`, into its folder."""
 
     def __init__(
         self, spec: VictimSpec, sample: Sample, evaluation: Evaluation, allowance: Allowance

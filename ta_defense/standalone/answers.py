@@ -13,6 +13,7 @@ from ta_defense.guards.base import Guard
 from ta_defense.guards.certified import certifier_of, single_texts
 from ta_defense.guards.inputs import readable
 from ta_defense.models.label_thresholds import passing
+from ta_defense.support.errors import InputError
 
 
 def answers_to(
@@ -36,13 +37,26 @@ def answers_to(
         return [{"scores": row} for row in by_name(logits)]
     answers: list[dict[str, Any]]
     if head == "multi-label":
-        probabilities, given = expit(logits), passing(logits, names, thresholds)
-        answers = [{"labels": list(compress(names, row))} for row in given]
+        answers = [{"labels": row} for row in labels_given(logits, names, thresholds)]
     else:
-        probabilities, classes = softmax(logits, axis=1), logits.argmax(1).tolist()
+        classes = logits.argmax(1).tolist()
         answers = [{"label": names[index]} for index in classes]
         if guard := certifier_of(guards):
             texts = single_texts(readable(inputs))
             answers = list(map(asdict, guard.certificates(texts, classes, names)))
-    rows = zip(answers, by_name(probabilities), strict=True)
+    rows = zip(answers, by_name(probabilities_of(logits, head)), strict=True)
     return [answer | {"probabilities": row} for answer, row in rows]
+
+
+def probabilities_of(logits: np.ndarray, head: str) -> np.ndarray:
+    """Return the softmax over classes, or the sigmoid of each output that stands alone."""
+    if head in ("score", "multi-score"):
+        raise InputError("A regression model has no probabilities. Call predict.")
+    return softmax(logits, axis=1) if head == "classes" else expit(logits)
+
+
+def labels_given(
+    logits: np.ndarray, names: Sequence[str], thresholds: Mapping[str, float]
+) -> list[list[str]]:
+    """List the labels that reach their thresholds, for each row of a multi-label model."""
+    return [list(compress(names, row)) for row in passing(logits, names, thresholds)]

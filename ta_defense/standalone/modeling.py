@@ -104,5 +104,5 @@ def _spelled_by(row: list[int]) -> ModelInput:
             "AutoTokenizer.from_pretrained(FOLDER, trust_remote_code=True)"
         )
     first = tokens.index(END)
-    sides = [tokens[:first], tokens[first + 1 : -1]][: tokens.count(END)]
+    sides = [tokens[:first], tokens[first + 1 : -1]] if tokens.count(END) == 2 else [tokens[:first]]
     return model_input([bytes(side).decode() for side in sides])

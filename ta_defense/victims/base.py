@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from ta_defense.data.examples import ModelInput
+from ta_defense.guards.base import MEAN_DRAWS
 from ta_defense.support.budget import charge
 from ta_defense.support.errors import InputError, unknown
 from ta_defense.victims.decisions import Decision, HighestScore
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
     from ta_defense.certificates.word_sums import WordSums
     from ta_defense.wrappers.classifier import ClassifierWrapper
 
-SEARCH_DRAWS = 8
+SEARCH_DRAWS = MEAN_DRAWS
 """How many draws of a randomised victim are averaged to guide a search."""
 VERDICT_DRAWS = 25
 """How many draws of a randomised victim vote on a verdict."""

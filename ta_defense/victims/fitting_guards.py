@@ -1,7 +1,7 @@
 """Guards that a user names are made ready for one victim."""
 
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from ta_defense.data.examples import ModelInput
 from ta_defense.guards.base import Guard, GuardContext, fitted_guards
@@ -20,7 +20,6 @@ def guards_for(
     *,
     flagged: str | None = None,
     texts: Sequence[ModelInput] = (),
-    settings: Mapping[str, Any] | None = None,
     tokenizer: "PreTrainedTokenizerBase | None" = None,
 ) -> tuple[Guard, ...]:
     """Return the named guards, fitted, in working order with those that the victim has.
@@ -29,17 +28,16 @@ def guards_for(
         guards: names such as `"unicode,spelling"`, or a list of names and `Guard` objects.
         flagged: the victim's own name for the class that an attacker would disguise.
         texts: honest texts, whose words `spelling` learns. Keep out those that will be attacked.
-        settings: changes to the named guards, such as `{"windows.size": 128}`.
         tokenizer: the victim's, for a user's guard that needs one to rewrite `texts`.
     """
-    chosen = [with_flagged(guard, flagged) for guard in chosen_guards(guards, settings or {})]
+    chosen = [with_flagged(guard, flagged) for guard in chosen_guards(guards, {})]
     stored = spec.stored_guards()
-    together = resolve_guards(stored, [_over_its_earlier_self(each, stored) for each in chosen])
+    together = resolve_guards(stored, [_with_stored_settings(each, stored) for each in chosen])
     return fitted_guards(together, texts, GuardContext(tokenizer))
 
 
-def _over_its_earlier_self(guard: Guard, stored: list[StoredGuard]) -> Guard:
-    """A guard that is named again keeps the settings that are not given, as its flagged class."""
+def _with_stored_settings(guard: Guard, stored: list[StoredGuard]) -> Guard:
+    """Fill the settings that were not given from the stored guard of the same name, if any."""
     earlier = next((each.settings for each in stored if each.name == guard.name), None)
     if earlier is None or not is_built_in(guard):
         return guard

@@ -29,8 +29,10 @@ _LARGEST_OTHER_FILE = 50_000_000
 
 @dataclass(frozen=True, kw_only=True)
 class FolderSpec(VictimSpec):
+    """This loads the PyTorch network in `path`, which applies its guards itself."""
+
     path: Path
-    guards: tuple[type[Guard], ...] = field(default=(), compare=False)
+    guard_kinds: tuple[type[Guard], ...] = field(default=(), compare=False)
     """The guards that the user has registered, which a worker must register too."""
 
     @classmethod
@@ -40,7 +42,7 @@ class FolderSpec(VictimSpec):
         folder = locate_model(model).resolve()
         run = read_run(folder) if is_run(folder) else None
         name = folder.name if run or Path(model).exists() else str(model)
-        return cls(name=name, path=folder, run=run, guards=tuple(registered_guards()))
+        return cls(name=name, path=folder, run=run, guard_kinds=tuple(registered_guards()))
 
     def create(self, device: "torch.device") -> Victim:
         return self.create_guarded(device, ())
@@ -48,8 +50,8 @@ class FolderSpec(VictimSpec):
     def create_guarded(self, device: "torch.device", guards: Sequence[Guard]) -> Victim:
         from ta_defense.victims.network import NetworkVictim
 
-        for guard in self.guards:
-            register_guard(guard)
+        for kind in self.guard_kinds:
+            register_guard(kind)
         precision, has_classes = self.loading.precision, self.loading.has_classes
         return NetworkVictim.from_folder(
             self.path, self.name, device, precision, has_classes, guards

@@ -15,7 +15,7 @@ from ta_defense.guards.plugins import full_name
 from ta_defense.guards.registry import is_built_in, reads_all
 from ta_defense.guards.storage import StoredGuard, checked_guards, merged_guards, resolve_guards
 from ta_defense.support.digests import digest_of
-from ta_defense.victims.base import Victim
+from ta_defense.victims.base import Traits, Victim
 from ta_defense.victims.outputs import as_logits, from_logits
 from ta_defense.victims.spec import VictimSpec
 
@@ -46,12 +46,7 @@ class GuardedVictim(Victim):
         self.model, self.tokenizer = inner.model, inner.tokenizer
         certifier = certifier_of(guards)
         self.word_sums = certifier.word_sums if certifier else None
-        self.traits = replace(
-            inner.traits,
-            randomised=inner.traits.randomised or any(guard.randomised for guard in guards),
-            transparent=inner.traits.transparent and all(map(is_built_in, guards)),
-            reads_all=inner.traits.reads_all or reads_all(guards),
-        )
+        self.traits = traits_behind(guards, inner.traits)
         # In float32, a probability could cross a threshold that it only just reaches.
         self._context = GuardContext(
             inner.tokenizer,
@@ -59,7 +54,8 @@ class GuardedVictim(Victim):
             multi_label=bool(inner.traits.multi_label),
             dtype=np.float64,
         )
-        # The audit asks for the logits of the texts whose keys it has just been given.
+        # The audit asks for some texts' keys and then for their logits. This context hands the
+        # rewrites from the one call to the other. It saves time, and changes no answer.
         self._after_keys = self._context
 
     def scores(self, texts: Sequence[ModelInput]) -> np.ndarray:
@@ -112,10 +108,6 @@ class GuardedSpec(VictimSpec):
         digest = guards_digest(guards)
         return cls(name=name, run=run, inner=spec, guards=guards, guards_digest=digest)
 
-    @classmethod
-    def find(cls, model: object) -> Self | None:
-        return None  # No name or path stands for such a victim. `around` makes it.
-
     def create(self, device: "torch.device") -> Victim:
         return self.create_guarded(device, ())
 
@@ -146,6 +138,16 @@ class GuardedSpec(VictimSpec):
     @property
     def run_folder(self) -> Path:
         return self.inner.run_folder
+
+
+def traits_behind(guards: Sequence[Guard], traits: Traits) -> Traits:
+    """Return the traits that a victim has once these guards stand in front of it."""
+    return replace(
+        traits,
+        randomised=traits.randomised or any(guard.randomised for guard in guards),
+        transparent=traits.transparent and all(map(is_built_in, guards)),
+        reads_all=traits.reads_all or reads_all(guards),
+    )
 
 
 def guards_digest(guards: Sequence[Guard]) -> str:

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True)
 class GuardedRunSpec(GuardedSpec):
-    """The run's config holds the guards, and its `wraps` says where the model is."""
+    """This loads a run whose config holds the guards, and whose `wraps` says where the model is."""
 
     path: Path
 

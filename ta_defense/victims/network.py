@@ -14,7 +14,6 @@ from ta_defense.guards.base import Guard
 from ta_defense.guards.certified import certifier_of
 from ta_defense.guards.inputs import readable
 from ta_defense.guards.keys import guarded_keys
-from ta_defense.guards.registry import is_built_in, reads_all
 from ta_defense.inference.reduced import ReducedPredictor, quickest_precision
 from ta_defense.inference.search import SearchPredictor
 from ta_defense.models.heads import head_of, require_one_answer, split_sigmoid
@@ -24,6 +23,7 @@ from ta_defense.models.words import tokens_of_words
 from ta_defense.support.budget import charge
 from ta_defense.victims.base import SEARCH_DRAWS, Traits, Victim
 from ta_defense.victims.decisions import ScoreShift
+from ta_defense.victims.guarded import traits_behind
 from ta_defense.victims.outputs import Outputs, as_logits, as_rows
 from ta_defense.wrappers.classifier import ClassifierWrapper
 
@@ -50,15 +50,14 @@ class NetworkVictim(Victim):
         self.differentiable = ClassifierWrapper(self.exact)
         certifier = certifier_of(self.exact.guards)
         self.word_sums = certifier.word_sums if certifier else None
-        self.traits = Traits(
+        unguarded = Traits(
             Outputs.LOGITS,
-            randomised=any(guard.randomised for guard in self.exact.guards),
             batchable=True,
-            transparent=all(map(is_built_in, self.exact.guards)),
-            reads_all=reads_all(self.exact.guards),
+            transparent=True,
             cheap=family_of(model) != "transformer",
             multi_label=self.exact.head == "multi-label",
         )
+        self.traits = traits_behind(self.exact.guards, unguarded)
         self.thresholds = self.exact.thresholds
         if not self.labels:
             self.decision = ScoreShift()

@@ -6,16 +6,15 @@ from typing import Any
 
 import numpy as np
 import torch
-from scipy.special import expit, softmax
 
 from ta_defense.data.examples import ModelInput
-from ta_defense.guards.base import Guard, GuardContext, rewrite_inputs
+from ta_defense.guards.base import Guard
 from ta_defense.guards.certified import Certificate, certifier_of, single_texts
 from ta_defense.guards.inputs import readable
 from ta_defense.guards.storage import checked_guards
 from ta_defense.models.heads import Head
-from ta_defense.models.label_thresholds import passing
-from ta_defense.standalone.answers import answers_to
+from ta_defense.models.loading import pick_device
+from ta_defense.standalone.answers import answers_to, labels_given, probabilities_of
 from ta_defense.support.errors import InputError
 from ta_defense.victims.guarded import GuardedVictim
 from ta_defense.victims.outputs import Outputs, as_logits
@@ -28,7 +27,7 @@ class VictimPredictor:
     def __init__(
         self,
         spec: VictimSpec,
-        device: torch.device,
+        device: str | torch.device | None = None,
         guards: Sequence[Guard] = (),
         texts_per_input: int | None = None,
     ) -> None:
@@ -36,7 +35,8 @@ class VictimPredictor:
             stock_probes(texts_per_input or spec.texts_per_input), reuses_answers=False
         )
         spec, guards = replace(spec, loading=loading), checked_guards(guards)
-        self.victim = spec.create_guarded(device, guards) if guards else spec.create(device)
+        where = pick_device(device)
+        self.victim = spec.create_guarded(where, guards) if guards else spec.create(where)
         self.labels, self.tokenizer = tuple(self.victim.labels), self.victim.tokenizer
         self.guards = self.victim.guards if isinstance(self.victim, GuardedVictim) else ()
         self.head: Head = "classes" if self.labels else "score"
@@ -50,17 +50,9 @@ class VictimPredictor:
         traits = self.victim.traits
         return as_logits(self.victim.rows(texts), traits.outputs, traits.multi_label)
 
-    def rewritten(self, inputs: Sequence[ModelInput]) -> list[ModelInput]:
-        """Return the inputs as the guards that are not randomised rewrite them."""
-        guards = [guard for guard in self.guards if not guard.randomised]
-        return rewrite_inputs(guards, readable(inputs), GuardContext(self.tokenizer))
-
     def probabilities(self, inputs: Sequence[ModelInput]) -> np.ndarray:
         """Return the softmax over classes, or the sigmoid of each output that stands alone."""
-        if not self.labels:
-            raise InputError("A regression model has no probabilities. Call predict.")
-        logits = self.logits(inputs)
-        return expit(logits) if self.head == "multi-label" else softmax(logits, axis=1)
+        return probabilities_of(self.logits(inputs), self.head)
 
     def predict(self, inputs: Sequence[ModelInput]) -> list[Any]:
         """Return each input's class, its list of labels, or its score in regression."""
@@ -79,8 +71,7 @@ class VictimPredictor:
 
     def _decided(self, logits: np.ndarray) -> list[Any]:
         if self.head == "multi-label":
-            given = passing(logits, self.labels, self.victim.thresholds)
-            return [[self.labels[index] for index in np.flatnonzero(row)] for row in given]
+            return labels_given(logits, self.labels, self.victim.thresholds)
         predictions = self.victim.decision.predictions(logits, None)
         return [self.labels[int(each)] for each in predictions] if self.labels else predictions
 

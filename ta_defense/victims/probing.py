@@ -78,7 +78,7 @@ def observed_traits(stated: Traits, first: np.ndarray, second: np.ndarray) -> Tr
     )
 
 
-def stand_alone(ask: Ask, probes: Sequence[ModelInput], rows: np.ndarray) -> bool:
+def looks_multi_label(ask: Ask, probes: Sequence[ModelInput], rows: np.ndarray) -> bool:
     """Tell whether scores from 0 to 1 that do not add up are a multi-label model's, and say so.
 
     Where only one score ever moves, as in [0.5, p], the others are bars for it to pass.

@@ -23,7 +23,7 @@ _MARK = "\ufdd2"
 
 
 class PromptTokens:
-    """The chat template is applied once, without any text, so no text is ever a template.
+    """This makes a text's prompt into tokens. No text ever passes through the chat template.
 
     Args:
         limit: the most tokens that the model reads.

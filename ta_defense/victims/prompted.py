@@ -30,7 +30,7 @@ _LEAST_SHARE = 1e-12
 
 
 class PromptedVictim(Victim):
-    """Its logits are the log-likelihoods of whole labels, in float32."""
+    """This victim prompts a language model. Its logits are whole labels' log-likelihoods."""
 
     traits = Traits(Outputs.LOGITS, batchable=True, transparent=True)
     precision = "fp32"

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True)
 class FileSpec(VictimSpec):
-    """The file sets `model`, as for TextAttack's `--model-from-file`, or defines a function."""
+    """This runs a file that sets `model`, as TextAttack's files do, or that defines a function."""
 
     path: Path
     member: str | None = None
@@ -60,7 +60,7 @@ class FileSpec(VictimSpec):
         return _own_victim(model, self.loading, str(self.path), labels)
 
     def copied_into(self, folder: Path) -> None:
-        """The file may import its neighbours or read its weights, so it stays where it is."""
+        """Copy nothing, since the file may import its neighbours or read weights beside it."""
 
     def code(self) -> bytes:
         return self.path.read_bytes() + (self.member or "").encode()
@@ -74,7 +74,7 @@ class FileSpec(VictimSpec):
 
 @dataclass(frozen=True, kw_only=True)
 class ObjectSpec(VictimSpec):
-    """The object is a `Victim`, a wrapper, a function or a pipeline. Each worker gets a copy."""
+    """This holds a `Victim`, a wrapper, a function or a pipeline. Each worker gets a copy."""
 
     model: object = field(compare=False)
     source: bytes

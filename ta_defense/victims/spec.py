@@ -68,7 +68,7 @@ class Loading:
 
 @dataclass(frozen=True, kw_only=True)
 class VictimSpec(ABC):
-    """Each kind of victim has a subclass, which `kinds.KINDS` lists."""
+    """A spec says how to load one victim. `kinds.KINDS` lists the kinds that a user can name."""
 
     name: str
     """The name in records. Those get published, so it holds no path."""
@@ -82,9 +82,9 @@ class VictimSpec(ABC):
     """The record's precision. A machine that offers another one searches in float32."""
 
     @classmethod
-    @abstractmethod
     def find(cls, model: object) -> Self | None:
         """Return the spec of what the user gave as a model, or None if it is of another kind."""
+        return None
 
     @abstractmethod
     def create(self, device: "torch.device") -> Victim:

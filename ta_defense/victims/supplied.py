@@ -24,9 +24,9 @@ from ta_defense.victims.probing import (
     asked_twice,
     check_a_batch,
     ignores_its_batch,
+    looks_multi_label,
     observed_traits,
     same_scores,
-    stand_alone,
 )
 from ta_defense.victims.sharing import SharedCalls
 
@@ -82,14 +82,10 @@ def reporting_faults(source: str) -> Iterator[None]:
     except InputError as error:
         raise InputError(f"{source}: {error}") from error
     except Exception as error:
-        raise not_working(source, error) from error
-
-
-def not_working(source: str, error: Exception) -> InputError:
-    return InputError(
-        f"{source} failed to give a working model ({described(error)}). "
-        "Its model must turn a list of texts into one row of scores for each."
-    )
+        raise InputError(
+            f"{source} failed to give a working model ({described(error)}). "
+            "Its model must turn a list of texts into one row of scores for each."
+        ) from error
 
 
 class SuppliedVictim(Victim):
@@ -112,11 +108,11 @@ class SuppliedVictim(Victim):
         width = as_rows(answer, 1).shape[1]
         check_a_batch(self._ask, probes, width)
         first, second = asked_twice(self._ask, probes, width)
-        outputs, several = stated.traits.outputs or known.outputs, known.multi_label
+        outputs, multi_label = stated.traits.outputs or known.outputs, known.multi_label
         traits = observed_traits(replace(stated.traits, outputs=outputs), first, second)
-        if several is None:
-            several = self._is_multi_label(probes, first, traits.outputs)
-        self.traits = replace(traits, multi_label=several)
+        if multi_label is None:
+            multi_label = self._is_multi_label(probes, first, traits.outputs)
+        self.traits = replace(traits, multi_label=multi_label)
         self._shared: SharedCalls | None = None
         if self.traits.batchable is None:
             found = ignores_its_batch(self._ask, probes, first, self.traits.outputs)
@@ -150,7 +146,7 @@ class SuppliedVictim(Victim):
         )
 
     def verdict_scores(self, texts: Sequence[ModelInput]) -> np.ndarray:
-        """A verdict rests on calls of its own, unless the model says that it needs none."""
+        """Ask about each text alone where calls are shared, and stop sharing if that matters."""
         if not self._shared:
             return self.rows(texts)
         rows = np.concatenate([self._ask([text]) for text in texts])
@@ -197,7 +193,7 @@ class SuppliedVictim(Victim):
                 require_one_answer(self.model, "Its model")
                 found = head_of(self.model) == "multi-label"
             if not found and outputs == Outputs.PROBABILITIES and rows.max() <= 1:
-                found = self._may_guess and stand_alone(self._ask, probes, rows)
+                found = self._may_guess and looks_multi_label(self._ask, probes, rows)
         are_logits = self._stated.traits.outputs == Outputs.LOGITS or rows.min() < 0
         if found and (rows.shape[1] < 2 or (rows.max() > 1 and not are_logits)):
             raise InputError(

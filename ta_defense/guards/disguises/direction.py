@@ -34,7 +34,10 @@ def is_right_to_left(character: str) -> bool:
 
 
 def _readable(line: str) -> str:
-    """A language model reads the stored order, so an override must not make us garble that."""
+    """Choose a line's shown order, or its stored one if that has more English in it.
+
+    A language model reads the stored order, so an override must not make us garble that.
+    """
     if _RLO not in line and any(map(is_right_to_left, line)):
         return line  # Arabic and Hebrew have honest uses for the controls.
     shown, stored = _shown(line), _CONTROL.sub("", line)

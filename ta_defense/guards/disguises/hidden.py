@@ -6,20 +6,21 @@ from ta_defense.guards.english import is_english
 
 _TAGS = "\U000e0000-\U000e007f"
 _SELECTORS = "\ufe00-\ufe0f\U000e0100-\U000e01ef"
-_HIDDEN = f"{_TAGS}{_SELECTORS}"
+HIDDEN = f"{_TAGS}{_SELECTORS}"
+"""The characters that can carry hidden text, as ranges for a regular expression."""
 _IDEOGRAPHS = "\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
 _AS_TAGS = {code: code + 0xE0000 for code in range(128)}
 # Other flags than these three are not drawn, and a row of made-up ones could spell anything.
 _FLAGS = "|".join(f"{code}\x7f".translate(_AS_TAGS) for code in ("gbeng", "gbsct", "gbwls"))
 _HONEST = (
     f"(?<=\N{WAVING BLACK FLAG})(?:{_FLAGS})"
-    f"|(?<=[^\\x00-\\x7f{_HIDDEN}])(?<![^\\W\u2139])[\ufe00\ufe0e\ufe0f](?![{_SELECTORS}])"
+    f"|(?<=[^\\x00-\\x7f{HIDDEN}])(?<![^\\W\u2139])[\ufe00\ufe0e\ufe0f](?![{_SELECTORS}])"
     "|(?<=[0-9#*])\ufe0f(?=\u20e3)"
     f"|(?<=[{_IDEOGRAPHS}])[\ufe00-\ufe02\U000e0100-\U000e011f](?![{_SELECTORS}])"
 )
-_RUN = re.compile(f"{_HONEST}|([{_HIDDEN}]+)")
-_ANY = re.compile(f"[{_HIDDEN}]")
-_WORD = re.compile(f"[a-zA-Z{_HIDDEN}]+")
+_RUN = re.compile(f"{_HONEST}|([{HIDDEN}]+)")
+_ANY = re.compile(f"[{HIDDEN}]")
+_WORD = re.compile(f"[a-zA-Z{HIDDEN}]+")
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
 
 # More hidden characters than this could push the visible text past a model's limit.
@@ -75,7 +76,7 @@ def _bytes(characters: str) -> bytes:
 
 
 def _byte(code: int) -> int:
-    """The 256 selectors stand for the bytes in order. A tag or a letter stands for its ASCII."""
+    """Decode a character. The 256 selectors are the bytes in order, and a tag is its ASCII."""
     return code - 0xE0100 + 16 if code >= 0xE0100 else code & 0x7F
 
 

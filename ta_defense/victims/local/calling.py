@@ -49,9 +49,10 @@ def way_to_call(function: Function, probe: ModelInput) -> Call:
 
 
 def _try(call: Call, probe: ModelInput) -> None:
-    """A function of one text may return a row of two, or three, for a list. It cannot do both.
+    """Raise unless this way of calling answers both two texts and three.
 
-    And a function of a list that is given a text answers each letter, so the lengths differ.
+    A function of one text may return a row of two, or of three, for a list, but not both. And a
+    function of a list that is given a text answers each letter, so its rows differ in length.
     """
     texts = [model_input([side + " a" * more for side in sides_of(probe)]) for more in range(3)]
     for count in (2, 3):

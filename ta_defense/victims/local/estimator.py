@@ -25,7 +25,7 @@ def is_estimator(model: object) -> bool:
 
 
 class EstimatorVictim(Victim):
-    """Its scores are the pipeline's probabilities or margins, whichever `predict` follows."""
+    """This victim gives a pipeline's probabilities or margins, whichever its `predict` follows."""
 
     def __init__(self, estimator: Any, probes: Sequence[ModelInput]) -> None:
         if not is_estimator(estimator) or not hasattr(estimator, "predict"):
@@ -114,7 +114,7 @@ class EstimatorVictim(Victim):
         return method
 
     def _read_several_labels(self, predicted: np.ndarray) -> None:
-        """A pipeline that was fitted to a table of 0s and 1s knows its labels by number alone."""
+        """Read a pipeline that was fitted to a table of 0s and 1s. Its labels are only numbers."""
         methods = [name for name in _OUTPUTS if hasattr(self._estimator, name)]
         classes = self._estimator.classes_
         if not methods or (isinstance(classes, list) and {len(each) for each in classes} != {2}):

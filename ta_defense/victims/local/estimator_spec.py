@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True)
 class EstimatorSpec(VictimSpec):
-    """Only a file's own name finds it. No folder is searched for one."""
+    """This loads the pipeline in a file that the user has named. No folder is searched for one."""
 
     path: Path
 

@@ -20,7 +20,7 @@ _NAMELESS = ("0", "1")
 
 
 class FunctionVictim(Victim):
-    """The function's answers to the probes decide how all its later answers are read.
+    """This victim calls a function, whose answers to the probes decide how the others are read.
 
     Args:
         labels: the classes that the function's file lists. The function's own `labels` come first.

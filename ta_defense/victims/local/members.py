@@ -30,7 +30,7 @@ def model_in(members: Mapping[str, Any], name: str | None, file: str) -> object:
     # A function beside a loaded model often cleans the text or applies a threshold.
     choices = [key for key in _USUAL_NAMES if callable(members.get(key))]
     if not choices:
-        choices = functions + ["model"] * (is_estimator(model) or callable(model))
+        choices = [*functions, "model"] if is_estimator(model) or callable(model) else functions
     if len(choices) > 1:
         raise InputError(
             f"Its model could be {' or '.join(choices)}. Name it, as in {file}:{choices[-1]}"

@@ -44,7 +44,10 @@ def _is_in(folder: Path, top: str, source: object) -> bool:
 
 
 def _forget_namesakes(folder: Path) -> None:
-    """Two versions of a model may each have a `rules.py`, and must not share the first one."""
+    """Unload the modules of earlier models that have a namesake in this folder.
+
+    Two versions of a model may each have a `rules.py`, and must not share the first one.
+    """
     for other in _folders_used - {folder}:
         for name in modules_from(other):
             top = folder / name.partition(".")[0]

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True)
 class OnnxSpec(VictimSpec):
-    """Any guards and certificate in the config stand in front of the graph, which is `path`."""
+    """This loads the graph at `path`, behind any guards and certificate in the folder's config."""
 
     path: Path
     folder: Path

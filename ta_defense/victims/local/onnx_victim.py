@@ -11,7 +11,7 @@ from transformers import PretrainedConfig, PreTrainedTokenizerBase
 from ta_defense.data.examples import ModelInput
 from ta_defense.guards.inputs import readable
 from ta_defense.models.heads import head_of, require_one_answer, sigmoid_classes
-from ta_defense.models.interface import tokenize
+from ta_defense.models.interface import labels_of, tokenize
 from ta_defense.models.label_thresholds import stored_thresholds, two_logits
 from ta_defense.models.loading import opening, saved_tokenizer
 from ta_defense.speed.batching import Batcher, Remembered
@@ -30,7 +30,7 @@ _OFFSET_POSITIONS = ("camembert", "longformer", "mpnet", "roberta", "xlm-roberta
 
 
 class OnnxVictim(Victim):
-    """Each text gets the answer that the graph gives it alone. Batches are never padded.
+    """This victim runs an ONNX graph. It pads no batch, so no text sways another's answer.
 
     Args:
         has_classes: whether one output that the config does not explain is a sigmoid's logit.
@@ -52,8 +52,9 @@ class OnnxVictim(Victim):
         head = head_of(self.model)
         self._is_sigmoid = head == "sigmoid" or (has_classes and head == "score or sigmoid")
         self._ends_in_softmax = head == "classes" and _are_probabilities(tried)
-        names = tuple(str(config.id2label[index]) for index in range(config.num_labels))
-        self.labels = sigmoid_classes(names[0]) if self._is_sigmoid else names * (len(names) > 1)
+        self.labels = labels_of(self.model)
+        if self._is_sigmoid:
+            self.labels = sigmoid_classes(str(config.id2label[0]))
         is_multi_label = head == "multi-label"
         self.traits = Traits(
             Outputs.LOGITS, batchable=True, transparent=True, multi_label=is_multi_label

@@ -21,7 +21,10 @@ _LOOKS_AT_A_CHANGE = 8
 
 
 class Asker:
-    """A randomised server has no `cache`, which would make one draw look like a steady answer."""
+    """An asker answers texts from its `cache` or from the server, and checks one by the other.
+
+    A randomised server has no cache, which would make one draw look like a steady answer.
+    """
 
     def __init__(self, service: Service) -> None:
         self._service = service
@@ -43,17 +46,12 @@ class Asker:
 
         def ask(batch: Sequence[ModelInput]) -> list[Answer]:
             answers = service.ask(batch)
-            if keep:  # At once, or an interruption would lose what was paid for.
-                self.keep(batch, answers)
+            if keep and self.cache:  # At once, or an interruption would lose what was paid for.
+                self.cache.put(batch, answers)
             return answers
 
         batches = [texts[start : start + size] for start in range(0, len(texts), size)]
         return [each for batch in service.client.side_by_side(ask, batches) for each in batch]
-
-    def keep(self, texts: Sequence[ModelInput], answers: Sequence[Answer]) -> None:
-        assert self.cache
-        pairs = zip(texts, answers, strict=True)
-        self.cache.put((text, each) for text, each in pairs if not isinstance(each, RequestFailed))
 
     def differ(self, first: Answer, second: Answer) -> bool:
         """Tell whether two answers to one text are unlike. A failed request shows nothing."""

@@ -6,7 +6,7 @@ import secrets
 import sqlite3
 import threading
 import weakref
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +14,8 @@ from pathlib import Path
 import numpy as np
 
 from ta_defense.data.examples import ModelInput
-from ta_defense.support.errors import Refusal, VictimUnusable
+from ta_defense.support.errors import Refusal, RequestFailed, VictimUnusable
+from ta_defense.victims.remote.service import Answer
 
 _SECONDS_FOR_A_LOCK = 60
 _SCORE = np.dtype("<f8")
@@ -28,7 +29,7 @@ class Kept:
 
 
 class AnswerCache:
-    """It holds no text, no key and nothing that a server said. With no `path`, it is in memory."""
+    """This keeps scores, and never a text, a key or a reply. With no `path`, it is in memory."""
 
     def __init__(self, path: Path | None) -> None:
         self._path, self._lock, self._load = path, threading.Lock(), secrets.randbits(31)
@@ -54,11 +55,12 @@ class AnswerCache:
                     found[text] = Kept(answer, load != self._load)
         return found
 
-    def put(self, answers: Iterable[tuple[ModelInput, np.ndarray | Refusal]]) -> None:
-        """Keep new answers. A text that has one keeps that, so that a resumed search repeats."""
+    def put(self, texts: Sequence[ModelInput], answers: Sequence[Answer]) -> None:
+        """Keep all but failed requests. An earlier answer stays, so a resumed search repeats."""
         rows = [
             (_digest(text), b"" if isinstance(each, Refusal) else each.astype(_SCORE).tobytes())
-            for text, each in answers
+            for text, each in zip(texts, answers, strict=True)
+            if not isinstance(each, RequestFailed)
         ]
         with self._lock, self._explaining(), self._database:
             self._database.executemany(

@@ -45,7 +45,7 @@ class _Passing(RequestFailed):
 
 
 class Client:
-    """It follows no redirect, so a key reaches only the host that the user named.
+    """This posts to one server. It follows no redirect, so a key reaches only the named host.
 
     Args:
         keys: the values of the description's `$env:` placeholders.

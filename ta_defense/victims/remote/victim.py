@@ -31,7 +31,7 @@ _DISGUISES = str.maketrans(
 
 
 class RemoteVictim(Victim):
-    """For a text with no answer, it raises `RequestFailed` or `Refusal`, and invents no scores."""
+    """This victim asks a server. For a text with no answer, it raises, and invents no scores."""
 
     def __init__(self, service: Service, probes: Sequence[ModelInput], is_randomised: bool) -> None:
         self.labels = service.labels
@@ -116,7 +116,7 @@ def _confirmed_cache(
     if has_changed:
         say(f"{service.name} has changed since its answers were cached, so it is asked afresh.")
         cache.clear()
-    cache.put((text, each) for text, each in fresh.items() if not isinstance(each, RequestFailed))
+    cache.put(texts, answers)
     return cache
 
 
@@ -139,7 +139,7 @@ def _wavers(
 
 
 def _cache_file(service: Service, texts: Sequence[ModelInput]) -> Path | None:
-    """The probes are in its name, so that no cache is used without answers to check it by."""
+    """Name the cache by the probes too, so that none is used without answers to check it by."""
     setting = service.server.cache
     if setting is False:
         return None
