@@ -3,7 +3,6 @@
 import textwrap
 from collections.abc import Sequence
 from importlib.util import find_spec
-from pathlib import Path
 from typing import Any
 
 from ta_defense.attacks import require_attacks, resolve_attacks
@@ -18,6 +17,7 @@ from ta_defense.resources import active_profile
 from ta_defense.schemas.plan import EvalPlan, option_of
 from ta_defense.support.budget import Budget
 from ta_defense.support.errors import InputError
+from ta_defense.support.files import require_folder
 from ta_defense.support.patching import collector_paused
 from ta_defense.transforms.catalog import check_translators
 from ta_defense.victims.kinds import find_victims
@@ -74,12 +74,6 @@ def checked_plan(**options: Any) -> EvalPlan:
     if plan.ray and not find_spec("ray"):
         raise InputError("--ray needs Ray: pip install 'ray[client]'")
     return plan
-
-
-def require_folder(out: Path) -> None:
-    """Refuse a place for records at which no folder can be made."""
-    if file := next(filter(Path.is_file, [out, *out.parents]), None):
-        raise InputError(f"{file} is a file. Give --out a folder for the records.")
 
 
 def _described(name: str) -> str:

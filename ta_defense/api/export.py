@@ -9,6 +9,7 @@ from ta_defense.inference.locating import run_or_path
 from ta_defense.inference.run_folder import Run, is_run, read_run
 from ta_defense.schemas.plan import RESULTS
 from ta_defense.support.errors import InputError, unknown
+from ta_defense.support.files import require_folder
 from ta_defense.support.progress import say
 
 FORMATS = ("transformers", "onnx")
@@ -34,7 +35,8 @@ def export(
     _refuse_what_cannot_be_carried(source, facts)
     if format == "onnx" and not (find_spec("onnx") and find_spec("onnxruntime")):
         raise InputError("--format onnx needs ONNX Runtime: pip install onnx onnxruntime")
-    if out.is_file() or any(each.name != "lost+found" for each in out.glob("[!.]*")):
+    require_folder(out)
+    if any(each.name != "lost+found" for each in out.glob("[!.]*")):
         raise InputError(f"{out} is not empty, and is never replaced. Name a new folder in --out.")
     if results is not None and not Path(results).exists():
         raise InputError(f"There is no {results}. Give --results the folder that `eval` wrote to.")

@@ -4,17 +4,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ta_defense.api.evaluate import checked_plan, require_folder
+from ta_defense.api.evaluate import checked_plan
 from ta_defense.attacks import require_attacks, resolve_attacks
 from ta_defense.data.examples import Dataset
 from ta_defense.data.loading import load_dataset
 from ta_defense.data.unlabelled import Unlabelled, has_no_labels, read_unlabelled
 from ta_defense.records.summaries import summaries
 from ta_defense.resources import active_profile
-from ta_defense.schemas.plan import EvalPlan
+from ta_defense.schemas.plan import EvalPlan, flag_of
 from ta_defense.support.budget import Budget
 from ta_defense.support.errors import InputError, unknown
-from ta_defense.support.files import write_whole
+from ta_defense.support.files import require_folder, write_whole
 from ta_defense.support.patching import collector_paused
 from ta_defense.support.progress import say
 from ta_defense.transforms.catalog import EVASIONS
@@ -100,10 +100,10 @@ def _data(plan: EvalPlan, no_labels: bool) -> Dataset | Unlabelled | None:
             if not has_no_labels(path, plan.reading):
                 raise
         say(f"Found no labels in {path.name}. If a column has them, name it with --label-column.")
-    for flag in ("false_positive_rate", "label_map", "label_column", "split"):
-        if getattr(plan, flag):
+    for name in ("false_positive_rate", "label_map", "label_column", "split"):
+        if getattr(plan, name):
             raise InputError(
-                f"--{flag.replace('_', '-')} is for labelled data, and {path.name} is read with "
+                f"{flag_of(name)} is for labelled data, and {path.name} is read with "
                 "no labels. Leave it out."
             )
     return read_unlabelled(path, plan.reading)

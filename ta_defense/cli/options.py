@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from ta_defense.schemas.plan import EvalPlan, choices_of, option_of
+from ta_defense.schemas.plan import EvalPlan, choices_of, flag_of, option_of
 
 Decorator = Callable[[Any], Any]
 
@@ -49,7 +49,7 @@ def _option(name: str) -> Decorator:
         choices = choices_of(name)
         settings["type"] = click.Choice(choices) if choices else option.parse
         settings |= {"default": default, "show_default": default is not None}
-    return click.option(option.flag or "--" + name.replace("_", "-"), name, **settings)
+    return click.option(flag_of(name), name, **settings)
 
 
 def _pairs(lists: Iterable[str]) -> dict[str, str]:

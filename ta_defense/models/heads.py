@@ -39,6 +39,11 @@ def sigmoid_classes(output: str) -> tuple[str, ...]:
     return ("0", "1") if re.fullmatch(r"(LABEL_)?\d+", output) else two_classes(output)
 
 
+def two_logit_tensor(logits: torch.Tensor) -> torch.Tensor:
+    """Turn one label's logits into two classes', as `two_logits` does, and keep the gradient."""
+    return torch.stack([-logits, logits], dim=1) / 2
+
+
 def split_sigmoid(model: PreTrainedModel) -> None:
     """Turn a head of one output z into two classes, in place.
 

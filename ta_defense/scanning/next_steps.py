@@ -14,10 +14,10 @@ from ta_defense.evaluation.samples import Sample
 from ta_defense.scanning.candidates import Candidates
 from ta_defense.scanning.changes import is_unseen
 from ta_defense.scanning.report import Report, Step
-from ta_defense.scanning.wording import listed
-from ta_defense.schemas.plan import EvalPlan, option_of
+from ta_defense.schemas.plan import EvalPlan, flag_of, option_of
 from ta_defense.support.errors import InputError
 from ta_defense.support.files import safe_name
+from ta_defense.support.text import listed
 from ta_defense.victims.folder_spec import FolderSpec
 from ta_defense.victims.local.onnx_spec import OnnxSpec
 from ta_defense.victims.one_label import OneLabel
@@ -90,7 +90,7 @@ class Adviser:
         if reads_data:
             options += self._data_options()
         command = _command("guard", _as_argument(self.model), *options, "--out", str(run))
-        yield Step(f"Put {listed(list(remedy.guards))} in front of the model", command)
+        yield Step(f"Put {listed(remedy.guards)} in front of the model", command)
         if not command:
             return
         asked = self.asked
@@ -143,8 +143,7 @@ def _options(plan: EvalPlan, names: Iterable[str]) -> list[str]:
     """Write these fields of a plan as the command line takes them, but for their defaults."""
     words: list[str] = []
     for name in names:
-        value, option = getattr(plan, name), option_of(name)
-        flag = option.flag or "--" + name.replace("_", "-")
+        value, option, flag = getattr(plan, name), option_of(name), flag_of(name)
         if value == EvalPlan.model_fields[name].default:
             continue
         if option.parse is bool:

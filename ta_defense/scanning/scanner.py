@@ -25,9 +25,10 @@ from ta_defense.scanning.own_answers import NOTE
 from ta_defense.scanning.remedies import Guards, best_guards, remedy_of, worth_combining
 from ta_defense.scanning.report import Overhead, Report, Share, Written
 from ta_defense.scanning.turns import Lane, Sheet, take_turns
-from ta_defense.scanning.wording import listed, named
+from ta_defense.scanning.wording import named
 from ta_defense.support.budget import BudgetSpent, Limit
 from ta_defense.support.progress import hushed, say
+from ta_defense.support.text import listed
 from ta_defense.transforms.catalog import ALL_TRANSFORMS
 from ta_defense.victims.spec import VictimSpec
 
@@ -114,7 +115,7 @@ class Scanner:
         marks = _marks_of(self._write())
         if len(combined := worth_combining(marks.pop(()), marks)) > 1:
             self._add(combined)
-            news = f"{listed(list(combined))} together"
+            news = f"{listed(combined)} together"
             if subject := self._subjects.get(combined):
                 self._stage(news, [subject.rewrites], _GUARDED_REWRITES)
         self._stage("more rows", [lane for each in subjects for lane in each.lanes], 1)

@@ -8,7 +8,6 @@ from ta_defense.scanning.wording import (
     Words,
     counted,
     delay,
-    listed,
     percent,
     rate_of,
     shift,
@@ -16,6 +15,7 @@ from ta_defense.scanning.wording import (
     title_of,
     titles,
 )
+from ta_defense.support.text import listed
 
 _REWRITES_SHOWN, _STEPS_SHOWN = 3, 2
 _EXAMPLE_WIDTH = 88

@@ -6,6 +6,7 @@ from statistics import fmean
 from ta_defense.attacks.recipes import RECIPES
 from ta_defense.scanning.changes import visible
 from ta_defense.scanning.report import Change, Finding, Overhead, Report, Share, Verdict
+from ta_defense.support.text import listed
 from ta_defense.transforms.catalog import TRANSFORMS
 
 _LONGEST_NAME = 60
@@ -104,16 +105,12 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
-def listed(names: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
-
-
 def titles(tricks: list[str], most: int = 6) -> str:
     """List tricks inside a sentence, and count those beyond the `most` that are named."""
     names = [title_of(name).lower() if name in _TRICKS else title_of(name) for name in tricks]
     if len(names) > most:
         names[most - 1 :] = [f"{len(names) - most + 1} more"]
-    return listed(names)
+    return listed(names) if names else ""
 
 
 @dataclass(frozen=True)
@@ -220,7 +217,7 @@ class Words:
             gains = [remedy.through[name] for name in remedy.gains]
             before = percent(fmean(each.before.rate for each in gains))
             after = percent(fmean(each.after.rate for each in gains))
-            guards = f"guard{'s' if len(remedy.guards) > 1 else ''} {listed([*remedy.guards])}"
+            guards = f"guard{'s' if len(remedy.guards) > 1 else ''} {listed(remedy.guards)}"
             verb = "cut" if len(remedy.guards) > 1 else "cuts"
             still = titles([each.name for each in report.left_open], most=4)
             mean = " on average" if len(gains) > 1 else ""

@@ -321,6 +321,11 @@ def option_of(name: str) -> Option:
     return next(each for each in EvalPlan.model_fields[name].metadata if isinstance(each, Option))
 
 
+def flag_of(name: str) -> str:
+    """Return the command line's flag for a field of the plan."""
+    return option_of(name).flag or "--" + name.replace("_", "-")
+
+
 def choices_of(name: str) -> list[str]:
     """List the values of a field that is a `Literal`, perhaps joined with None."""
     arguments = get_args(EvalPlan.model_fields[name].annotation)

@@ -18,6 +18,12 @@ def safe_name(text: str) -> str:
     return re.sub(r"[^\w+-]+", "-", text).strip("-")
 
 
+def require_folder(out: Path) -> None:
+    """Refuse an --out at which no folder can be made, since a file is in the way."""
+    if file := next(filter(Path.is_file, [out, *out.parents]), None):
+        raise InputError(f"{file} is a file. Give --out a folder.")
+
+
 def hidden_sibling(path: Path) -> Path:
     """Name a temporary path on the same file system as `path`, so that a rename is atomic."""
     return path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")

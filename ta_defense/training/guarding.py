@@ -16,9 +16,8 @@ from ta_defense.data.label_order import check_label_order
 from ta_defense.data.labels import spelling
 from ta_defense.data.seen_rows import SeenRows
 from ta_defense.data.splits import Partition, partition, shuffled
-from ta_defense.guards.base import Classify, Guard, GuardContext, rewrite_inputs
+from ta_defense.guards.base import Classify, Guard, GuardContext, rewrite_without_draws
 from ta_defense.guards.registry import register_guard
-from ta_defense.guards.speller import words_in
 from ta_defense.guards.spelling import Spelling
 from ta_defense.guards.storage import CONFIG_KEY, StoredGuard, recipe_settings
 from ta_defense.inference.predictor import Predictor
@@ -214,10 +213,8 @@ def _report_unknown_words(
     texts = [text for row in rows[:: len(rows) // _ROWS_TO_CHECK + 1] for text in row.texts]
     for index, guard in enumerate(guards):
         if isinstance(guard, Spelling):
-            earlier = [each for each in guards[:index] if not each.randomised]
-            words = words_in(" ".join(map(str, rewrite_inputs(earlier, texts, context))))
-            share = sum(guard.speller.word(word) != word for word in words) / max(len(words), 1)
-            if share > _MOST_UNKNOWN:
+            rewritten = map(str, rewrite_without_draws(guards[:index], texts, context))
+            if (share := guard.speller.share_changed(rewritten)) > _MOST_UNKNOWN:
                 say(
                     f"Note: spelling changes {share:.0%} of these texts' words. It is made for "
                     "English. Check the clean accuracy with `ta-defense eval`."

@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, TypeVar
 
-import torch
 from torch import Tensor
 from transformers import PreTrainedModel
 
@@ -13,7 +12,7 @@ from ta_defense.data.examples import Example
 from ta_defense.data.label_matching import two_classes
 from ta_defense.data.label_views import label_index
 from ta_defense.defenses.base import Defense, Step, Training
-from ta_defense.models.heads import head_of
+from ta_defense.models.heads import head_of, two_logit_tensor
 from ta_defense.models.interface import labels_of
 from ta_defense.support.patching import replaced
 
@@ -28,7 +27,9 @@ def loss_under(defense: Defense, step: Step, loss: Tensor) -> Tensor:
     """
     if (index := _its_label(defense, step.model)) is None:
         return defense.loss(step, loss)
-    shown = replace(step, logits=_two_logits(step.logits, index), targets=step.targets[:, index])
+    shown = replace(
+        step, logits=two_logit_tensor(step.logits[:, index]), targets=step.targets[:, index]
+    )
     with _as_two_classes(step.model, index):
         return defense.loss(shown, loss)
 
@@ -60,14 +61,10 @@ def _its_label(defense: Defense, model: PreTrainedModel) -> int | None:
     return label_index(getattr(defense, "flagged", None), labels_of(model), "This")
 
 
-def _two_logits(logits: Tensor, index: int) -> Tensor:
-    return torch.stack([-logits[:, index], logits[:, index]], dim=1) / 2
-
-
 @contextmanager
 def _as_two_classes(model: PreTrainedModel, index: int) -> Iterator[None]:
     def narrow(_model: Any, _inputs: Any, output: Any) -> None:
-        output["logits"] = _two_logits(output["logits"], index)
+        output["logits"] = two_logit_tensor(output["logits"][:, index])
 
     classes = dict(enumerate(two_classes(labels_of(model)[index])))
     with (

@@ -11,7 +11,7 @@ from pathlib import Path
 from ta_defense.inference.run_folder import RECIPE_FILE, RUN_FILE, Run, is_run, read_run
 from ta_defense.support.digests import file_digest
 from ta_defense.support.errors import InputError, TaDefenseError
-from ta_defense.support.files import hidden_sibling, leftover_stages, sole_writer
+from ta_defense.support.files import hidden_sibling, leftover_stages, require_folder, sole_writer
 from ta_defense.support.progress import say
 from ta_defense.training.run_files import textattack_files
 
@@ -61,8 +61,7 @@ class RunOutput:
     def _check(self) -> Run | None:
         """Refuse a folder that must not be filled, and return the run that is to be replaced."""
         folder = self._folder
-        if file := next(filter(Path.is_file, folder.parents), None):
-            raise InputError(f"{file} is a file, so it cannot hold {folder}. Choose another --out.")
+        require_folder(folder.parent)
         if not folder.exists() or (folder.is_dir() and _is_empty(folder)):
             return None
         run = None

@@ -1,12 +1,12 @@
 """TextAttack is shown one label of a multi-label model, as a classifier of two classes."""
 
-import torch
 from scipy.special import logit
 from torch import Tensor
 
 from ta_defense.data.label_matching import two_classes
 from ta_defense.data.label_views import label_index
 from ta_defense.inference.predictor import Predictor
+from ta_defense.models.heads import two_logit_tensor
 from ta_defense.wrappers.classifier import ClassifierWrapper
 
 
@@ -21,5 +21,4 @@ class OneLabelWrapper(ClassifierWrapper):
         self._boundary = float(logit(predictor.thresholds[label]))
 
     def _class_logits(self, logits: Tensor) -> Tensor:
-        lead = logits[:, self._index] - self._boundary
-        return torch.stack([-lead, lead], dim=1) / 2
+        return two_logit_tensor(logits[:, self._index] - self._boundary)
