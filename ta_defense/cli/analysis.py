@@ -7,6 +7,7 @@ import click
 
 import ta_defense
 from ta_defense.cli import options
+from ta_defense.cli.output import prints_to_stderr
 from ta_defense.support.text import printable
 
 _MEASURES = ("comprehensiveness", "sufficiency", "difference")
@@ -35,7 +36,8 @@ def analyze(text: tuple[str, ...], as_json: bool, **arguments: Any) -> None:
 
     MODEL is a run folder or a Hugging Face classifier. The default is every run under ./runs.
     """
-    results = ta_defense.analyze(text=text[0] if len(text) == 1 else text or None, **arguments)
+    with prints_to_stderr():
+        results = ta_defense.analyze(text=text[0] if len(text) == 1 else text or None, **arguments)
     if as_json:
         click.echo(json.dumps(results, indent=1))
     elif measured := [result for result in results if "aopc" in result]:

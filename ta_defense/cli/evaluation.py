@@ -1,8 +1,6 @@
 """The commands `eval`, `leaderboard` and `examples` measure models and show the results."""
 
 import json
-import sys
-from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +9,7 @@ import click
 import ta_defense
 from ta_defense.attacks import resolve_attacks
 from ta_defense.cli import options
+from ta_defense.cli.output import prints_to_stderr
 from ta_defense.records.summaries import is_void, tried_rows
 from ta_defense.schemas.plan import EvalPlan
 from ta_defense.support.errors import InputError, TaDefenseError
@@ -40,7 +39,7 @@ def evaluate(
     """
     if fail_under is not None:
         _check_gate(fail_under, EvalPlan.of(**arguments))
-    with redirect_stdout(sys.stderr):  # What a user's model prints is no part of the results.
+    with prints_to_stderr():
         rows = ta_defense.evaluate(models, **arguments)
     say(f"Result records and example logs are in {arguments['out']}")
     if as_json:

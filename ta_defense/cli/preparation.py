@@ -10,6 +10,7 @@ from rich.table import Table
 import ta_defense
 from ta_defense.api.listing import KINDS
 from ta_defense.cli import options
+from ta_defense.cli.output import prints_to_stderr
 
 
 @click.command()
@@ -100,4 +101,6 @@ def guard(**arguments: Any) -> None:
 
     MODEL is any model that `eval` takes.
     """
-    click.echo(ta_defense.guard(**arguments))
+    with prints_to_stderr():
+        run = ta_defense.guard(**arguments)
+    click.echo(run)

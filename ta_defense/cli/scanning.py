@@ -1,8 +1,6 @@
 """The command `scan` is the quick way from a model and a file to what gets past it."""
 
 import json
-import sys
-from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +8,7 @@ import click
 
 from ta_defense.api import scan as api
 from ta_defense.cli import options
+from ta_defense.cli.output import prints_to_stderr
 from ta_defense.scanning.changes import visible
 from ta_defense.scanning.summary import summary_of
 from ta_defense.support.errors import TaDefenseError
@@ -44,7 +43,7 @@ def scan(models: tuple[str, ...], as_json: bool, **arguments: Any) -> None:
     MODEL is any model that `eval` takes. The texts need no labels. It prints a summary, and
     writes a page with real examples.
     """
-    with redirect_stdout(sys.stderr):  # What a user's model prints is no part of the results.
+    with prints_to_stderr():
         reports, page = api.scan_reports(models, **arguments)
     summaries = "\n\n\n".join(map(summary_of, reports))
     click.echo(

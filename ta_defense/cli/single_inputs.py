@@ -11,6 +11,7 @@ import click
 import ta_defense
 from ta_defense.attacks import attack_title
 from ta_defense.cli import options
+from ta_defense.cli.output import prints_to_stderr
 from ta_defense.support.errors import TaDefenseError
 from ta_defense.support.text import printable
 
@@ -52,7 +53,8 @@ def attack(text: str, text2: str | None, **arguments: Any) -> None:
 
     MODEL is any model that `eval` takes.
     """
-    results = ta_defense.attack(text=text if text2 is None else (text, text2), **arguments)
+    with prints_to_stderr():
+        results = ta_defense.attack(text=text if text2 is None else (text, text2), **arguments)
     for result in results:
         title = attack_title(result["attack"])
         if result["substitute"]:
@@ -86,7 +88,8 @@ def predict(file: str, **arguments: Any) -> None:
     MODEL is any model that `eval` takes. FILE is a table, or a .txt file with one text a line and
     a tab between the texts of a pair. The default is standard input.
     """
-    rows = ta_defense.predict(inputs=sys.stdin.buffer if file == "-" else file, **arguments)
+    with prints_to_stderr():
+        rows = ta_defense.predict(inputs=sys.stdin.buffer if file == "-" else file, **arguments)
     for row in rows:
         click.echo(json.dumps(row))
     if unanswered := sum("error" in row for row in rows):

@@ -7,10 +7,12 @@ from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
 
+from ta_defense.certificates.words import has_chinese
 from ta_defense.data.split_names import LONE_SPLIT
 from ta_defense.data.splits import partition
 from ta_defense.evaluation.jobs import DatasetJob
 from ta_defense.evaluation.samples import Sample
+from ta_defense.models.interface import family_of
 from ta_defense.scanning.candidates import Candidates
 from ta_defense.scanning.changes import is_unseen
 from ta_defense.scanning.report import Report, Step
@@ -18,6 +20,7 @@ from ta_defense.schemas.plan import EvalPlan, flag_of, option_of
 from ta_defense.support.errors import InputError
 from ta_defense.support.files import safe_name
 from ta_defense.support.text import listed
+from ta_defense.threats.named import NEIGHBOURS, SOURCES, SYNONYMS, TYPOS
 from ta_defense.victims.folder_spec import FolderSpec
 from ta_defense.victims.local.onnx_spec import OnnxSpec
 from ta_defense.victims.one_label import OneLabel
@@ -25,6 +28,9 @@ from ta_defense.victims.python_specs import FileSpec
 from ta_defense.victims.spec import VictimSpec
 
 _READING = ("text_columns", "label_column", "encoding", "no_header", "task", "label_map")
+_THREAT_OF = {"deepwordbug": TYPOS, "pruthi": TYPOS, "pwws": SYNONYMS, "textfooler": NEIGHBOURS}
+# Word sums need data: fitted to 1,200 rows of MR, they certified almost nothing.
+_FEWEST_ROWS_TO_CERTIFY = 3000
 
 
 @dataclass(frozen=True)
@@ -71,7 +77,7 @@ class Adviser:
             steps.append(Step("For firmer figures, let this scan go on", again))
         needs_training = any(each.is_search and each.examples for each in report.left_open)
         if needs_training and not report.record.sample.own_answers:
-            steps.append(self._hardening(report) or self._retraining(records))
+            steps.append(self._training(report) or self._saving_examples(records))
         return steps
 
     def _guarding(self, report: Report) -> Iterator[Step]:
@@ -106,22 +112,45 @@ class Adviser:
             return False
         return not self.job.sample.own_answers
 
-    def _hardening(self, report: Report) -> Step | None:
+    def _training(self, report: Report) -> Step | None:
         # Training needs a model and data that are both multi-label, or both not.
         if isinstance(self.job.victim, OneLabel) != self.sample.is_multi_label:
             return None
         if not isinstance(self.spec, FolderSpec) or not self._can_train_on_data():
             return None
         guards = report.recommended.guards if report.recommended else ()
-        options = ["--recipe", "+".join([*guards, "harden"]), "--model", self.model]
+        if threat := self._threat_to_certify(report):
+            recipe, ending, settings = "certified", "certified", ["--set", f"threat={threat}"]
+            purpose = f"Certify it against {listed(threat.split('+'))}"
+        else:
+            recipe, ending, settings = "harden", "hardened", []
+            purpose = "Train it against the searches that still get through"
+        options = ["--recipe", "+".join([*guards, recipe]), *settings, "--model", self.model]
         options += self._data_options()
-        if report.flagged is not None:
+        uses_flagged = not threat or any(name != "spelling" for name in guards)
+        if report.flagged is not None and uses_flagged:
             options += ["--flagged", "1" if self.sample.named_by_flag else report.flagged]
-        run = self._new_path("hardened", Path("runs"))
-        purpose = "Train it against the searches that still get through (not measured here)"
-        return Step(purpose, _command("train", *options, "--out", str(run)))
+        run = self._new_path(ending, Path("runs"))
+        command = _command("train", *options, "--out", str(run))
+        return Step(f"{purpose} (not measured here)", command)
 
-    def _retraining(self, records: Path) -> Step:
+    def _threat_to_certify(self, report: Report) -> str:
+        """Name the threats of the open searches, if `certified` suits better than `harden`.
+
+        It does on a transformer, where `harden` has shown little gain, if the data is enough.
+        """
+        victim, data = self.job.victim, self.job.dataset
+        if family_of(victim.model) != "transformer" or victim.word_sums:
+            return ""
+        if isinstance(victim, OneLabel) or len(data.text_columns) > 1:
+            return ""
+        rows = partition(data).rows(data, "train")[1]
+        if sum(not has_chinese(row.texts[0]) for row in rows) < _FEWEST_ROWS_TO_CERTIFY:
+            return ""
+        needed = {_THREAT_OF.get(each.name) for each in report.left_open}
+        return "+".join(source for source in SOURCES if source in needed)
+
+    def _saving_examples(self, records: Path) -> Step:
         file = self._new_path("evasions", self.asked.out, ".csv")
         purpose = "Save the texts that got through, to train the model on (not measured here)"
         return Step(purpose, _command("examples", _as_argument(str(records)), "--out", str(file)))

@@ -37,6 +37,7 @@ from ta_defense.support.progress import say
 from ta_defense.training.combining import attach_guards
 from ta_defense.training.lineage import local_model_digest
 from ta_defense.training.run_files import training_data, write_companions, write_run
+from ta_defense.victims.base import Victim
 from ta_defense.victims.fitting_guards import guards_for
 from ta_defense.victims.folder_spec import FolderSpec
 from ta_defense.victims.guarded import GuardedSpec
@@ -44,6 +45,7 @@ from ta_defense.victims.outputs import Outputs
 from ta_defense.victims.python_specs import FileSpec
 from ta_defense.victims.seals import seals_for
 from ta_defense.victims.spec import Loading, VictimSpec, stock_probes
+from ta_defense.victims.supplied import reporting_faults
 
 _PROBES = 32
 _ROWS_TO_CHECK = 1000
@@ -116,6 +118,7 @@ def _write_around(plan: Guarding, rows: list[Example], folder: Path) -> _Written
             f"{plan.name} gives one number for a text, which may be a class's or a score. "
             'Add --dataset, which tells, or list its classes, as in labels = ["ham", "spam"].'
         )
+    _check_listed_order(plan, rows, victim)
     guards = _fitted(plan, rows, victim.labels, victim.tokenizer, victim.rows)
     bare = plan.spec
     while isinstance(bare, GuardedSpec):
@@ -142,6 +145,19 @@ def _write_around(plan: Guarding, rows: list[Example], folder: Path) -> _Written
     if not copy:
         say(f"The run points to {place}, so keep that file and whatever it needs.")
     return _Written(guards, victim.labels, wraps)
+
+
+def _check_listed_order(plan: Guarding, rows: list[Example], victim: Victim) -> None:
+    """Refuse, as `eval` does, `labels` that are listed in another order than the scores."""
+    data, has_label_map = plan.data, plan.label_map or plan.spec.label_map
+    if not data or has_label_map or not victim.labels_by_place or victim.traits.multi_label:
+        return
+    # Data of other classes may be given only for its words.
+    has_same_classes = set(map(spelling, data.labels)) == set(map(spelling, victim.labels))
+    if data.task == "classification" and has_same_classes:
+        sample = shuffled(rows, 0)[:_ROWS_TO_CHECK]
+        with reporting_faults(plan.name):
+            check_label_order(sample, data.labels, victim.labels, victim.rows, doubts_names=True)
 
 
 def _loading(plan: Guarding, rows: list[Example]) -> Loading:

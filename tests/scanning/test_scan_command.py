@@ -83,6 +83,17 @@ def test_a_network_is_told_to_harden(runs, cli):
     assert cli(*train, "--set", "epochs=1", "--set", "batch_size=256").exit_code == 0
 
 
+def test_a_transformer_is_told_to_certify_where_its_data_is_enough(runs, cli, monkeypatch):
+    scan = ["scan", runs["bert"], "--attacks", "fullwidth,deepwordbug", "--no-audit", "-n", 4]
+    (train,) = commands_in(cli(*scan).stdout)
+    assert train[:3] == ["train", "--recipe", "harden"]
+    monkeypatch.setattr("ta_defense.scanning.next_steps._FEWEST_ROWS_TO_CERTIFY", 100)
+    (train,) = commands_in(cli(*scan).stdout)
+    assert train[:5] == ["train", "--recipe", "certified", "--set", "threat=typos"]
+    assert cli(*train).exit_code == 0
+    assert ta_defense.Predictor(train[-1]).certify(["the film was great"])[0].label == "good"
+
+
 def test_a_budget_is_shared_kept_and_gone_on_from(asked, cli):
     options = ["--attacks", "fullwidth,deepwordbug", "--flagged", "spam", "--no-audit", "--json"]
     command = ["scan", "filter.py", "--dataset", "messages.csv", *options, "--max-queries", 800]

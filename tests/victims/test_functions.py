@@ -179,8 +179,18 @@ def test_a_lone_score_is_of_the_class_that_it_names(labels):
 @pytest.mark.parametrize("answer", ["'free' in t", "0.2 + 0.7 * ('free' in t)"])
 def test_labels_that_are_listed_in_the_wrong_order_are_refused(cli, answer):
     file = written("f.py", f"labels = ['spam', 'ham']\ndef predict(t): return {answer}")
-    result = cli("scan", file, "--dataset", labelled_file(), "--attacks", "fullwidth")
-    assert result.exit_code == 2 and "100% with its `labels` in another order" in result.stderr
+    guard = ["guard", file, "--with", "unicode", "--out", "run"]
+    for command in (["scan", file, "--attacks", "fullwidth"], guard):
+        result = cli(*command, "--dataset", labelled_file())
+        assert result.exit_code == 2 and "100% with its `labels` in another order" in result.stderr
+    assert cli(*guard, "--dataset", labelled_file("other", "classes")).exit_code == 0
+
+
+def test_what_a_function_prints_stays_out_of_the_results(cli):
+    file = written("f.py", "print('loading')\ndef predict(t): return {'ham': 0.4, 'spam': 0.6}")
+    predicted = cli("predict", file, input="hello\n")
+    assert json.loads(predicted.stdout)["label"] == "spam" and "loading" in predicted.stderr
+    assert cli("guard", file, "--with", "unicode", "--out", "run").stdout == "run\n"
 
 
 @pytest.mark.parametrize(
