@@ -1,4 +1,4 @@
-"""Train defenses against adversarial text and measure them, native to TextAttack.
+"""Find how a text classifier is evaded, defend it, and prove how much holds.
 
 The names in `__all__` are the public interface. Each is imported on first use, so that
 `import ta_defense` is instant and `Predictor` never brings in TextAttack.

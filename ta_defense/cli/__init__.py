@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+from inspect import cleandoc
 from typing import Any
 
 import click
@@ -45,7 +46,7 @@ class _Commands(click.Group):
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="ta-defense")
 def main() -> None:
-    """Train defenses against adversarial text, and measure them with TextAttack."""
+    """Find how a text classifier is evaded, defend it, and prove how much holds."""
 
 
 for _command in (
@@ -64,5 +65,7 @@ for _command in (
     analysis.analyze,
     exporting.export,
 ):
+    # Click would cut a long summary short, but it wraps one that it is given.
+    _command.short_help = cleandoc(_command.help or "").partition("\n\n")[0]
     add_completion(_command)
     main.add_command(_command)

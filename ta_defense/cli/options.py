@@ -34,7 +34,7 @@ def from_plan(*names: str) -> Decorator:
     return decorate
 
 
-def _option(name: str) -> Decorator:
+def _option(name: str, **changes: Any) -> Decorator:
     option, default = option_of(name), EvalPlan.model_fields[name].default
     settings: dict[str, Any] = {"metavar": option.metavar, "help": option.help}
     if option.default:
@@ -49,7 +49,12 @@ def _option(name: str) -> Decorator:
         choices = choices_of(name)
         settings["type"] = click.Choice(choices) if choices else option.parse
         settings |= {"default": default, "show_default": default is not None}
-    return click.option(flag_of(name), name, **settings)
+    return click.option(flag_of(name), name, **settings | changes)
+
+
+def attacks(described: str) -> Decorator:
+    """Return `--attacks` with other help than `eval`'s."""
+    return _option("attacks", help=described)
 
 
 def _pairs(lists: Iterable[str]) -> dict[str, str]:

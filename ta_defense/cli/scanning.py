@@ -28,12 +28,8 @@ from ta_defense.support.errors import TaDefenseError
 )
 @click.option("--json", "as_json", is_flag=True, help="Print the rows of `eval --json`.")
 @click.option("-n", type=int, help=f"The most rows to attack.  [default: {api.ROWS}]")
-@click.option(
-    "--attacks",
-    multiple=True,
-    metavar="NAME,...",
-    callback=lambda _, __, given: list(given) or None,
-    help=f"Other searches than {', '.join(api.SEARCHES)}, and other rewrites than the evasions.",
+@options.attacks(
+    f"Other searches than {', '.join(api.SEARCHES)}, and other rewrites than the evasions."
 )
 @click.option("--no-labels", is_flag=True, help="Ignore any column that looks like labels.")
 @options.from_plan(*api.SHARED_OPTIONS[2:])

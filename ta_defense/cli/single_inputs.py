@@ -43,7 +43,8 @@ def _prediction(value: str | float) -> str:
 @click.argument("model")
 @click.argument("text")
 @click.argument("text2", required=False)
-@options.from_plan("attacks", "perturb", "score_shift", "protect", "max_edits")
+@options.attacks("Names from `ta-defense list attacks`, or FILE.py.  [default: all]")
+@options.from_plan("perturb", "score_shift", "protect", "max_edits")
 @options.one_label
 @click.option("--seed", default=0, show_default=True, help="Seeds the attacks' random choices.")
 @options.device

@@ -110,7 +110,7 @@ def titles(tricks: list[str], most: int = 6) -> str:
     names = [title_of(name).lower() if name in _TRICKS else title_of(name) for name in tricks]
     if len(names) > most:
         names[most - 1 :] = [f"{len(names) - most + 1} more"]
-    return listed(names) if names else ""
+    return listed(names)
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ def printable(text: str) -> str:
     return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
-def listed(names: Iterable[str]) -> str:
-    """Join one or more names as in "a, b and c"."""
-    *others, last = names
-    return f"{', '.join(others)} and {last}" if others else last
+def listed(names: Iterable[str], word: str = "and") -> str:
+    """Join names as in "a, b and c"."""
+    *others, last = list(names) or [""]
+    return f"{', '.join(others)} {word} {last}" if others else last
