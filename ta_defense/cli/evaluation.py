@@ -17,6 +17,10 @@ from ta_defense.support.files import write_whole
 from ta_defense.support.progress import say
 from ta_defense.support.text import printable
 
+_detail = click.option(
+    "--detail", is_flag=True, help="Add tables of each gain, attack, class and transform."
+)
+
 
 @click.command("eval")
 @options.models
@@ -27,9 +31,10 @@ from ta_defense.support.text import printable
     metavar="PERCENT",
     help="Exit 1 if any model's audited accuracy under any attack is below this.",
 )
+@_detail
 @click.option("--json", "as_json", is_flag=True, help="Print JSON in place of the table.")
 def evaluate(
-    models: tuple[str, ...], as_json: bool, fail_under: float | None, **arguments: Any
+    models: tuple[str, ...], detail: bool, as_json: bool, fail_under: float | None, **arguments: Any
 ) -> None:
     """Attack models and rank them.
 
@@ -46,7 +51,7 @@ def evaluate(
         click.echo(json.dumps(rows, indent=1))
     else:
         records = list(dict.fromkeys(row["record"] for row in rows))
-        click.echo(ta_defense.rank(records, detail=True), nl=False)
+        click.echo(ta_defense.rank(records, detail=detail, together=True), nl=False)
     for row in rows:
         if is_void(row):
             raise TaDefenseError(
@@ -106,7 +111,8 @@ def _without_refusals(row: dict[str, Any]) -> float:
     "--format", default="table", show_default=True, metavar="table|md|csv|latex|json|html"
 )
 @click.option("--out", type=Path, metavar="FILE", help="Write to this file.")
-@click.option("--detail", is_flag=True, help="Add each class and each transform.")
+@_detail
+@click.option("--together", is_flag=True, help="Rank all base models in one table.")
 @click.option(
     "--examples",
     type=int,

@@ -1,6 +1,7 @@
 """Transforms and challenges through `eval`, `leaderboard` and `list`."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -103,6 +104,7 @@ def test_textflint_says_what_was_not_run_and_the_leaderboard_sums_it_up(cli, run
     assert "Typos" not in table
     detail = cli("leaderboard", "--detail", "--format", "md").stdout
     assert "| Typos | 6 |" in detail and "| BackTrans | not run |" in detail
+    assert re.search("Not run: .*BackTrans", table)
 
 
 def test_a_translator_that_does_not_load_stops_nothing_else(cli, nli, encoders):

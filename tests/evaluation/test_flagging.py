@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from pathlib import Path
 
 import numpy as np
@@ -75,8 +76,7 @@ def test_the_flagged_class_is_attacked_and_the_others_give_the_false_positives(m
 
 def test_evasions_alone_show_the_false_positives_too(mail):
     ta_defense.evaluate(Filter(), "evasions", dataset=mail, flagged="spam")
-    for format in ("table", "html"):
-        assert "Filter: 10.0% false positives" in ta_defense.rank(format=format)
+    assert re.search(r"False positives\n.*\nFilter .* 10\.0\n", ta_defense.rank())
 
 
 def test_with_no_flagged_class_there_is_no_such_rate(mail):

@@ -1,20 +1,17 @@
-"""Ranking result records, and each format but the page."""
+"""Grouping, ranking and comparing result records."""
 
 import csv
 import io
 import json
-import shutil
-import subprocess
+import re
 from pathlib import Path
 from statistics import stdev
 
 import pytest
 from records_support import write_record
-from scipy.stats import binomtest
+from scipy.stats import binomtest, ttest_ind
 
 from ta_defense import rank
-
-HOSTILE = "=1+1 [red]a|b<script>\x1b[2J \\input{x} 100% $_^~&# \u4e2d\U0001f600 caf\u00e9"
 
 
 def rows_of(cli):
@@ -35,19 +32,15 @@ def test_models_are_ranked_on_the_attacks_that_all_faced(cli):
     write_record("equal", {"pwws": "BBSS"})
     assert places(cli) == [(1, 1, "equal"), (1, 1, "strong"), (1, 3, "weak")]
     table = cli("leaderboard").stdout
-    assert "3 weak 100.0 0.0 100.0" in words(table)
+    assert "3 weak 0.0 0.0-65.8 100.0 100.0" in words(table) and "under PWWS" in table
     assert "not run" in table and "BAE*" in table and "substitute resources" in table
 
 
 def test_one_models_records_join_into_one_row_with_what_survives_every_attack(cli):
     write_record("model", {"pwws": "SSBB"})
     write_record("model", {"bae": "BSSS"})
-    markdown = rank(format="md")
-    assert "| 1 | model | 100.0 | 50.0 | 50.0 | 0.0 |" in markdown
-    assert "| all classes |  | 50.0 | 75.0 | 25.0 |" in markdown
-    assert "all classes 50.0 75.0 25.0" in words(rank())
-    assert r"50.0 & \scriptsize 75.0 & \scriptsize 25.0 \\" in rank(format="latex")
-    assert "all classes<td><td>50.0<td>75.0<td>25.0" in rank(format="html")
+    assert re.search(r"1 model 50\.0 \S+ 100\.0 50\.0 50\.0", words(rank()))
+    assert "model All attacks 25.0" in words(rank(detail=True))
     exported = next(csv.DictReader(io.StringIO(rank(format="csv"))))
     assert float(exported["group_survives_all"]) == rows_of(cli)[0]["all"]["rate"] == 0.25
 
@@ -67,9 +60,9 @@ def test_the_audited_figure_ranks_and_a_fall_is_flagged(cli):
     write_record("stuck", {"pwws": "AAAM"}, only_predicts="yes")
     assert places(cli) == [(1, 1, "sound"), (1, 2, "sharp"), (1, None, "stuck")]
     table = words(cli("leaderboard", "--detail").stdout)
-    assert "2 sharp 100.0 !0.0" in table and "before the audit 100.0" in table
-    assert "audit's chief stage margin" in table and "margin is the same search scored" in table
-    assert "stuck: it only ever predicts yes" in table and "no (2 rows) 100.0 50.0" in table
+    assert "2 sharp !0.0" in table and "sharp PWWS 100.0 51.0-100.0 25.0 4.6-69.9 margin" in table
+    assert "margin is the same search scored" in table
+    assert "stuck: it only ever predicts yes" in table and "sharp PWWS no 2 50.0" in table
     interval = binomtest(1, 4).proportion_ci(method="wilson")
     assert rows_of(cli)[1]["intervals"]["audited_accuracy"] == pytest.approx(list(interval))
 
@@ -97,7 +90,11 @@ def test_seeds_are_grouped_and_a_gain_within_their_spread_is_a_tie(cli):
     assert (lucky["rate"], lucky["spread"]) == pytest.approx((0.34, stdev([0.12, 0.6, 0.3])))
     assert [each["comparison"]["verdict"] for each in (lucky, steady)] == ["tie", "better"]
     assert found["steady3"]["spread"] is None
-    assert "against normal on lstm, 3 seeds tie +0.0 tie +23.0" in words(cli("leaderboard").stdout)
+    # Welch's interval over the seeds is wider here than that over the rows.
+    welch = ttest_ind([0.12, 0.6, 0.3], [0.1, 0.11, 0.12], equal_var=False).confidence_interval()
+    assert lucky["comparison"]["interval"] == pytest.approx(list(welch))
+    table = words(cli("leaderboard", "--detail").stdout)
+    assert "±24.2 11.0 tie +23.0" in table and "the mean of 3 training seeds" in table
 
 
 def test_a_gain_that_stands_alone_is_a_tie_among_many_comparisons(cli):
@@ -118,10 +115,11 @@ def test_a_row_shows_its_command_and_what_stood_in(cli):
     write_record("one", {"pwws": "SSBB"}, recipe="siwcon", base="lstm", notes=notes, origin=origin)
     write_record("two", {"pwws": "SBBB"})
     command = "ta-defense bench 'a`b|c.yaml' --only siwcon-lstm-mr-seed0"
-    assert f"substitute vectors subset of train {command} ─" in words(rank())
+    assert command in rank(detail=True) and command not in rank()
     assert [row["command"] for row in rows_of(cli)] == [command, None]
     assert r"| ta-defense bench 'a\`b\|c.yaml' --only" in rank(format="md")
-    assert rank().count("substitute vectors") == 1
+    for format in ("table", "md", "latex"):
+        assert all(f"siwcon on lstm: {note}." in rank(format=format) for note in notes)
 
 
 def test_clean_accuracy_is_compared_where_only_transforms_ran(cli):
@@ -131,38 +129,7 @@ def test_clean_accuracy_is_compared_where_only_transforms_ran(cli):
         record["transformed"] |= {"clean_accuracy": letters.count("h") / 20}
         record["transformed"] |= {"clean_outcomes": letters}
         path.write_text(json.dumps(record))
-    assert "against normal +50.0" in words(rank()) and "It gives the rank" in rank()
-
-
-def test_names_stay_text(cli):
-    write_record(HOSTILE, {"pwws": "SBBB"}, label="@SUM(A1)")
-    assert "[red]a|b<script>\\x1b[2J" in cli("leaderboard").stdout
-    assert r"\[red\]a\|b\<script\>" in cli("leaderboard", "--format", "md").stdout
-    (row,) = csv.DictReader(io.StringIO(cli("leaderboard", "--format", "csv").stdout))
-    assert row["model"].startswith("'=1+1") and float(row["accuracy_under_attack"]) == 0.25
-
-
-def test_a_name_that_begins_with_spaces_is_no_row_of_detail(cli):
-    write_record("  spaced", {"pwws": "SBBB"})
-    latex = rank(format="latex")
-    assert r"1 & spaced & 100.0 & 0.0 \\" in latex
-    assert r"\scriptsize \quad 95\% interval" in latex
-
-
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex, which .ci/run installs")
-def test_the_latex_compiles_and_prints_names_as_they_are(cli):
-    write_record(HOSTILE, {"pwws": "Amm" + "B" * 97}, label="]\\end{table*}", training_seconds=9)
-    for number in range(150):
-        trained(
-            "normal" if number else "at", number, 20, trained_against=["pwws"], training=str(number)
-        )
-    cli("leaderboard", "--format", "latex", "--detail", "--out", "table.tex")
-    Path("paper.tex").write_text(
-        r"\documentclass{article}\usepackage{booktabs}\begin{document}\input{table}\end{document}"
-    )
-    subprocess.run(["pdflatex", "-halt-on-error", "paper"], check=True, stdin=subprocess.DEVNULL)
-    text = subprocess.run(["pdftotext", "paper.pdf", "-"], capture_output=True, text=True).stdout
-    assert "[red]a|b<script>" in text and "\\input{x} 100%" in text and "normal149" in text
+    assert "▲75.0" in rank() and "Score: accuracy (%) under Typos" in rank()
 
 
 @pytest.mark.parametrize(

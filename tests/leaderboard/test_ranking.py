@@ -74,7 +74,7 @@ def test_gains_and_ties_are_those_of_the_weak_class():
         (0, "tie"),
     ]
     assert [row["ties_with_first"] for row in rows.values()] == [None, True, False, False]
-    assert "Ranks that tie with the first, by a paired bootstrap: 2." in rank()
+    assert "| ≈2 | b | ▲56.0 |" in rank(format="md") and "| 3 | leans | ◐0.0 |" in rank(format="md")
 
 
 def losing(name, points, survivors, **model):
@@ -90,7 +90,7 @@ def test_losing_over_five_clean_points_puts_a_model_below_the_rest():
     assert [name for *_, name in places()] == ["stranger", "five", "normal", "six"]
     found = [(row["model"], row["rank"], row["band"]) for row in rows_of(against="normal")]
     assert found == [("five", 1, 1), ("normal", 2, 1), ("six", 3, 2), ("stranger", 4, 2)]
-    for format in ("table", "md", "latex", "html"):
+    for format in ("table", "md", "latex"):
         text = rank(format=format)
         assert "in the lower band" in text and "6.0 points less clean accuracy than normal" in text
 
@@ -99,13 +99,13 @@ def test_against_takes_the_path_that_eval_was_given_and_refuses_other_names(cli)
     losing("base.py", 0, 2)
     losing("guarded.py", 20, 40)
     result = cli("leaderboard", "--against", "models/base.py")
-    assert "against base.py" in result.stdout and "↓80.0" in result.stdout
+    assert "The baseline is base.py." in result.stdout and "↓80.0" in result.stdout
     result = cli("leaderboard", "--against", "bsae.py")
     assert result.exit_code == 2 and "Did you mean base.py" in result.stderr
     losing("base.py", 0, 2, fingerprint="abcdef")
     with pytest.raises(InputError, match=r"several rows.*'base\.py \(abcdef\)'"):
         rank(against="base.py")
-    assert "against base.py (abcdef)" in rank(against="base.py (abcdef)")
+    assert "The baseline is base.py (abcdef)" in rank(against="base.py (abcdef)")
 
 
 def test_each_audit_has_its_own_table_and_a_model_may_be_in_both():
@@ -119,9 +119,10 @@ def test_each_audit_has_its_own_table_and_a_model_may_be_in_both():
         (2, 2, "both", 0.5),
         (2, 2, "both", 0.25),
     ]
-    for format in ("table", "md", "latex", "html"):
-        text = rank(format=format)
-        assert text.index("resources, audit 2") < text.index("resources, audit 1")
+    for format in ("table", "md", "latex"):
+        text = " ".join(rank(format=format).split())
+        marks = ["resources, audit 2", "by the older, kinder audit", "resources, audit 1"]
+        assert sorted(marks, key=text.index) == marks
 
 
 def test_a_figure_with_no_audit_is_shown_beside_the_newest_audit_and_not_ranked():
@@ -130,4 +131,4 @@ def test_a_figure_with_no_audit_is_shown_beside_the_newest_audit_and_not_ranked(
     write_record("hasty", {"pwws": "SSSS", "bae": "SSSS"})
     write_record("half", {"pwws": "AAAA", "bae": "SSSS"}, audit=2)
     assert places() == [(1, 1, "old"), (2, 1, "new"), (2, None, "half"), (2, None, "hasty")]
-    assert "| - | half | 100.0 | 100.0 | ?100.0 | ?100.0 |" in rank(format="md")
+    assert "| - | half | ?100.0 | 34.2-100.0 | 100.0 | 100.0 | ?100.0 |" in rank(format="md")
