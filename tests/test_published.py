@@ -81,8 +81,8 @@ def test_the_folder_is_small_and_holds_records_alone():
 
 def test_every_row_has_a_command_that_names_finished_cells():
     lines = ta_defense.rank(FOLDER, "md").splitlines()
-    rows = [line for line in lines if re.match(r"\| [^|]*\| \S+ on \S+, (seed \d|\d seeds) ", line)]
-    assert any("breaking" in row for row in rows) and all("`" in row for row in rows)
+    rows = [line for line in lines if re.match(r"\| .*\d\.\d.* \|$", line)]
+    assert any("snli" in row for row in rows) and all("`" in row for row in rows)
     page = ta_defense.rank(FOLDER, "html")
     assert page.count("<code>ta-defense bench") == len(rows)
     for command in {row.split("`")[1] for row in rows}:
