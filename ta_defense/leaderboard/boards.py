@@ -101,9 +101,9 @@ class Board:
             entry.transformed = record.transformed
         for transform in record.transforms:
             # A transform that was not run this time must not replace an earlier result.
-            if transform.outcomes or transform.attack not in self.transforms:
+            if transform.outcomes or not self.transforms.get(transform.attack, transform).outcomes:
                 self.transforms[transform.attack] = transform
-            if transform.outcomes or transform.attack not in entry.transforms:
+            if transform.outcomes or not entry.outcomes.get(transform.attack):
                 entry.transforms[transform.attack] = summary(record, transform)
                 entry.outcomes[transform.attack] = transform.outcomes
 

@@ -195,14 +195,17 @@ def transforms_table(ranking: Ranking) -> Table:
         if board.sample.is_challenge
         else ["Transform", "Model", "Changed"]
     )
-    header += ["Pearson", "after", "Held"] if is_regression else ["Before", "Drop", "After"]
+    if is_regression:
+        header += ["Pearson", "after", "Held", "95%"]
+    else:
+        header += ["Before", "After", "95%", "Drop"]
     what = "each part" if board.sample.is_challenge else "the rows that each transform changed"
     legend = [SUBSTITUTE_NOTE] if any(r.substitute for r in board.transforms.values()) else []
     legend += [_TIE] if any(c.comparison for s in faced for c in s.transforms.values()) else []
     table = Table(
         f"{title_of(ranking)}: each {header[0].lower()}",
         f"{measure_of(board).capitalize()} (%) on {what}.",
-        [*header, "95%", "Gain", "95%, gain"],
+        [*header, "Gain", "95%, gain"],
         rows,
         text_columns=(0, 1),
         notes=not_run_notes(board),
@@ -220,14 +223,14 @@ def _transformed(cell: Cell | None, summaries: list[Summary], is_regression: boo
     if cell is None:
         was_run = bool(summaries and summaries[0]["settings"])
         return ["0" if was_run else "not run", *[""] * 6]
-    before = ["", ""]
+    figures = ["", *_figure(cell.figure), ""]
     if is_regression:
         scores = ([each[key] for each in summaries] for key in ("clean_scores", "attacked_scores"))
-        before = [_mean(each, "pearson") for each in scores]
-    elif cell.before:
-        before = [percent(cell.before.rate), percent(cell.before.rate - cell.figure.rate)]
-    changed = "" if cell.parts else f"{cell.figure.rows:,}"
-    return [changed, *before, *_figure(cell.figure), *_gain(cell)]
+        figures = [*(_mean(each, "pearson") for each in scores), *_figure(cell.figure)]
+    elif before := cell.before:
+        drop = percent(before.rate - cell.figure.rate)
+        figures = [percent(before.rate), *_figure(cell.figure), drop]
+    return ["" if cell.parts else f"{cell.figure.rows:,}", *figures, *_gain(cell)]
 
 
 def _training(ranking: Ranking) -> Table:

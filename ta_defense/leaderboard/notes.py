@@ -111,12 +111,13 @@ def _transform_notes(board: Board) -> Iterator[str]:
 
 
 def not_run_notes(board: Board) -> list[str]:
-    """Say which transforms were not run, and why."""
+    """Say which transforms some model did not face, with the latest reason for each."""
     titles_by_reason = defaultdict(list)
     for name, result in board.transforms.items():
         cells = [entry.transforms[name] for entry in board.entries if name in entry.transforms]
-        for reason in sorted({cell["reason"] for cell in cells if not cell["settings"]} - {None}):
-            titles_by_reason[reason].append(result.title)
+        reasons = [cell["reason"] for cell in cells if not cell["settings"] and cell["reason"]]
+        if reasons:
+            titles_by_reason[result.reason or reasons[-1]].append(result.title)
     return [f"{', '.join(titles)} not run: {why}." for why, titles in titles_by_reason.items()]
 
 

@@ -1,6 +1,7 @@
 """Which rows are compared, how sure each gain is, and what the answer says."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -126,11 +127,12 @@ def test_the_clean_cost_comes_from_the_record_with_the_most_rows():
     assert "It gets 85.0% of 1,000 clean rows right (-5.0 points" in under_attack
 
 
-def test_a_regression_table_says_once_when_a_prediction_holds():
+def test_a_regression_tables_notes_say_each_thing_once():
     records = sorted(Path(__file__).parents[2].glob("leaderboard/*/*stsb*.json"))
     text = rank(records, detail=True)
     notes = {line for line in text.splitlines() if " holds " in line}
     assert notes == {
         "A prediction holds if it stays within 1 of the prediction for the unchanged text."
     }
+    assert len(re.findall("(?m)^.*SwapAnt.* not run: ", text)) == 1
     assert "Pearson" in rank(records) and "accuracy" not in text.lower()
