@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ta_defense.transforms import lexicon
 from ta_defense.transforms.source import Source
-from ta_defense.transforms.words import Edit, Word
+from ta_defense.transforms.words import Edit, Text, Word, edited
 
 # With one of these words in it, a sentence and its version with an antonym can both be true.
 _SCOPES = lexicon.NEGATORS | lexicon.word_set("if or unless whether either ?")
@@ -55,12 +55,22 @@ def _shared(source: Source) -> Iterator[tuple[Word, Word, str]]:
             yield word, uses[1], new
 
 
-def in_first(source: Source) -> list[Edit]:
-    return next((word.swapped(new) for word, _, new in _shared(source)), [])
+def _copied(word: Word, new: str, over: Text) -> list[Edit]:
+    """Return the edit that turns the text `over` into the word's own text, with `new` for the word.
+
+    The pair then differs in one word alone, which misleads a model that goes by shared words.
+    """
+    text = word.owner
+    edits = (edit._replace(side=0) for edit in word.swapped(new))
+    return [over.rewritten(*edited([text.string], edits))]
 
 
-def in_second(source: Source) -> list[Edit]:
-    return next((word.swapped(new) for _, word, new in _shared(source)), [])
+def first_over_second(source: Source) -> list[Edit]:
+    return next((_copied(one, new, other.owner) for one, other, new in _shared(source)), [])
+
+
+def second_over_first(source: Source) -> list[Edit]:
+    return next((_copied(other, new, one.owner) for one, other, new in _shared(source)), [])
 
 
 def in_both(source: Source) -> list[Edit]:

@@ -36,8 +36,8 @@ def _evasion(title: str, summary: str, function: str) -> Transform:
 _TRANSFORMS = [
     Transform(
         "SwapAnt",
-        "A word that both texts share becomes its antonym in the hypothesis",
-        {"inference": Rule("antonyms.in_second", _CONTRADICTS)},
+        "The hypothesis becomes the premise with an antonym for a word that both had",
+        {"inference": Rule("antonyms.first_over_second", _CONTRADICTS)},
         _CAPTION,
     ),
     Transform(
@@ -137,8 +137,8 @@ _TRANSFORMS = [
     ),
     Transform(
         "SwapWord",
-        "A word that both texts share becomes its antonym in the first",
-        {"paraphrase": Rule("antonyms.in_first", _DIFFERS)},
+        "The first text becomes the second with an antonym for a word that both had",
+        {"paraphrase": Rule("antonyms.second_over_first", _DIFFERS)},
         _NEWS,
     ),
     Transform(

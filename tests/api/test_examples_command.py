@@ -165,7 +165,8 @@ def test_a_pair_whose_label_changed_has_both_labels(cli):
     said = cli("examples", "--out", "pairs.jsonl").stderr
     assert f"Left out {len(unsure)} texts that have no one right label" in said
     first = json.loads(Path("pairs.jsonl").read_text().splitlines()[0])
-    assert (first["text_pair"], first["label"]) == ("The man is short.", "contradiction")
+    assert first["text_pair"] == first["text"].replace("tall", "short")
+    assert first["label"] == "contradiction"
     assert (first["original_text_pair"], first["original_label"]) == rows[0][1:]
     part, *_ = evaluated(cli, "overlap.py", "--challenge", "pairs.jsonl")
     assert (part["n"], part["clean_accuracy"], part["accuracy_under_attack"]) == (3, 1, 0)

@@ -75,10 +75,10 @@ WORKED = [
     ("swapspecialent", "Streep is Streep", r"(?!Meryl)([A-Z]\w+ \w+) is \1"),
 ]  # fmt: skip
 WORKED_PAIRS = [
-    ("swapant", INFERENCE, "A tall man waits. | A tall person waits.", "A tall man waits. | A short person waits.", 2),
-    ("swapant", INFERENCE, "Women sing on a stage. | Some women sing.", "Women sing on a stage. | Some men sing.", 2),
-    ("swapant", INFERENCE, "He has a young dog. | A young pet.", "He has a young dog. | An old pet.", 2),
-    ("swapword", PARAPHRASE, "Prices rose today. | Today prices rose.", "Prices fell today. | Today prices rose.", 1),
+    ("swapant", INFERENCE, "A tall man waits. | A tall person waits.", "A tall man waits. | A short man waits.", 2),
+    ("swapant", INFERENCE, "Women sing on a stage. | Some women sing.", "Women sing on a stage. | Men sing on a stage.", 2),
+    ("swapant", INFERENCE, "He has a young dog. | A young pet.", "He has a young dog. | He has an old dog.", 2),
+    ("swapword", PARAPHRASE, "Prices rose today. | Today prices rose.", "Today prices fell. | Today prices rose.", 1),
     ("swapantwordnet", INFERENCE, "A tall man waits. | A tall person.", "A short man waits. | A short person.", 0),
     ("reverseneg", INFERENCE, "A man naps. | He is in bed.", "A man naps. | He is not in bed.", 2),
     ("reverseneg", INFERENCE, "A man naps. | He can't see us.", "A man naps. | He can see us.", 2),
@@ -252,12 +252,12 @@ def test_additions_remove_nothing(mr, name):
         assert len(new) > len(old) and all(letter in letters for letter in old)
 
 
-@pytest.mark.parametrize("name", ["swapant", "numword", "reverseneg"])
-def test_a_change_of_label_touches_one_place_in_the_hypothesis(name):
+@pytest.mark.parametrize(("name", "copied"), [("swapant", 0), ("numword", 1), ("reverseneg", 1)])
+def test_a_change_of_label_makes_the_hypothesis_a_copy_with_one_change(name, copied):
     pairs = [(pair, made(name, pair, INFERENCE, seed=seed)) for pair in PAIRS for seed in range(5)]
     assert any(variant for _, variant in pairs)
     for pair, variant in (each for each in pairs if each[1]):
-        steps = difflib.SequenceMatcher(None, pair[1].split(), variant.texts[1].split())
+        steps = difflib.SequenceMatcher(None, pair[copied].split(), variant.texts[1].split())
         assert variant.texts[0] == pair[0]
         assert sum(step[0] != "equal" for step in steps.get_opcodes()) == 1
 
