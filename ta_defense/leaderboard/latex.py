@@ -54,7 +54,7 @@ _USUAL_EM = 0.79
 _GAP = 0.5
 _ROOM = {r"\footnotesize": 40.5, r"\scriptsize": 43.2}
 """The ems in a line of `article`, which is 345 points wide, at each size of type."""
-_NARROWEST_NAMES = 7
+_NARROWEST_NAMES = 5.5
 """The ems to which a column of names is squeezed, before its table is split."""
 _LINES_IN_A_FLOAT = 48
 _FLOATS_IN_WAITING = 10

@@ -167,10 +167,8 @@ def _lowest_columns(ranking: Ranking) -> list[list[str]]:
         if cells := standing.transforms:
             name = min(cells, key=lambda each: cells[each].figure.rate)
             result, cell = board.transforms[name], cells[name]
-            figure = [
-                _against_baseline(cell) + percent(cell.figure.rate),
-                span(cell.figure.interval),
-            ]
+            mark = "" if has_several else _against_baseline(cell)
+            figure = [mark + percent(cell.figure.rate), span(cell.figure.interval)]
             rows.append([standing.label, *figure, starred(result.title, result.substitute)])
         else:
             rows.append([standing.label, "-", "", ""])

@@ -73,6 +73,23 @@ def test_columns_that_do_not_fit_go_on_below():
     assert [each for each in headers if each in titles] == titles
 
 
+@pytest.mark.parametrize(("attacks", "title"), [(1, "Worst evasion"), (0, "Lowest")])
+def test_each_model_shows_its_worst_evasion(attacks, title):
+    for name, outcomes in {"plain": ("HBBB", "HHHH"), "guarded": ("HHHH", "HHHB")}.items():
+        path = write_record(name, {"pwws": "BBBB"}, training_seconds=1)
+        record = json.loads(path.read_text())
+        record["attacks"] = record["attacks"][:attacks]
+        record["transformed"]["results"] = [
+            {"attack": trick, "title": trick, "group": "evasions", "outcomes": letters}
+            for trick, letters in zip("ab", outcomes, strict=True)
+        ]
+        path.write_text(json.dumps(record))
+    lines = [line for line in rank(format="md").splitlines() if line.startswith("|")]
+    header, _, *rows = (line.strip("| ").split(" | ") for line in lines)
+    shown = {row[header.index("Model")]: row[header.index(title)] for row in rows}
+    assert shown == {"plain": "25.0", "guarded": "75.0"}
+
+
 def test_names_stay_text(cli):
     write_record(HOSTILE, {"pwws": "SBBB"}, label="@SUM(A1)")
     assert "[red]a|b<script>\\x1b[2J" in cli("leaderboard").stdout
