@@ -134,5 +134,5 @@ def test_a_regression_tables_notes_say_each_thing_once():
     assert notes == {
         "A prediction holds if it stays within 1 of the prediction for the unchanged text."
     }
-    assert len(re.findall("(?m)^.*SwapAnt.* not run: ", text)) == 1
+    assert len(re.findall(r"SwapAnt\b.* not run: ", text)) == 1
     assert "Pearson" in rank(records) and "accuracy" not in text.lower()
