@@ -8,7 +8,7 @@ from ta_defense.leaderboard.comparisons import row_named
 from ta_defense.leaderboard.detail_tables import detail_tables, transforms_table
 from ta_defense.leaderboard.exports import as_csv, as_json
 from ta_defense.leaderboard.latex import as_latex
-from ta_defense.leaderboard.page import as_page
+from ta_defense.leaderboard.page.render import as_page
 from ta_defense.leaderboard.ranking import Ranking, by_base, ranking_of
 from ta_defense.leaderboard.summary_table import summary_table
 from ta_defense.leaderboard.table import Table
@@ -36,10 +36,10 @@ def render(
     datasets = [board.sample.dataset for board in boards]
     ranked.sort(key=lambda each: datasets.index(each.board.sample.dataset))
     ranked.sort(key=lambda each: (each.board.has_older_audit, not each.board.attacks))
-    if format == "html":
-        return as_page([*ranked], examples)
     if not together:
         ranked = [part for each in ranked for part in by_base(each).values() or [each]]
+    if format == "html":
+        return as_page(ranked, examples, against)
     tables = [table for each in ranked for table in _tables(each, detail)]
     if format == "table" and not detail:
         tables = [replace(each, commands=(), legend=[*each.legend, _MORE]) for each in tables]

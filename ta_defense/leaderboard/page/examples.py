@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import islice
 
-from ta_defense.leaderboard.boards import Entry
+from ta_defense.leaderboard.boards import Board, Entry
+from ta_defense.leaderboard.standings import Standing
 from ta_defense.support.errors import InputError
+from ta_defense.support.progress import say
 
 _LONGEST_TEXT = 5000
 """The most characters that an example may have and still be shown."""
@@ -22,7 +24,24 @@ class BrokenExample:
     """Each text as (before, after) pieces. A piece that did not change is the same in both."""
 
 
-def broken_examples(entry: Entry, attack: str, most: int) -> list[BrokenExample] | None:
+def examples_of(
+    board: Board, standings: list[Standing], most: int
+) -> list[tuple[str, list[BrokenExample]]]:
+    """Return a title and up to `most` examples for each attack on each model."""
+    groups, without_log = [], set()
+    for entry in (entry for standing in standings for entry in standing.entries):
+        for attack in entry.results:
+            shown = _broken_examples(entry, attack, most)
+            if shown is None:
+                without_log.add(entry.records[attack])
+            elif shown:
+                groups.append((f"{board.attacks[attack].title} on {entry.model.name}", shown))
+    for record in sorted(without_log):
+        say(f"There is no example log beside {record}, so none of its attacks are shown.")
+    return groups
+
+
+def _broken_examples(entry: Entry, attack: str, most: int) -> list[BrokenExample] | None:
     """Return the first `most` examples that the attack broke, or None if the record has no log."""
     log = entry.records[attack].with_suffix(".jsonl")
     if not log.is_file():

@@ -1,0 +1,1 @@
+"""The leaderboard as one page, which shows one comparison at a time."""
