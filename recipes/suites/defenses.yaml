@@ -7,7 +7,8 @@ evaluations:
   - {attacks: typos, n: 10000}
 grids:
   - recipes:
-      [normal, harden, siwcon, siwcon-random, at, at+siwcon, freelb, flooding, label-smoothing, ranmask]
+      [normal, harden, siwcon, siwcon-random, unaccumulated/at.yaml, unaccumulated/at+siwcon.yaml,
+       freelb, flooding, label-smoothing, ranmask]
     models: sentence-transformers/all-MiniLM-L6-v2
     settings: {mixed_precision: true}
   - recipes: [freelb, flooding, label-smoothing, ranmask]

@@ -1,6 +1,7 @@
 format_version: 1
 description: The LSTM and TextCNN on MR, with SIWCon, adversarial training and harden, over three seeds
-recipes: [normal, siwcon, siwcon-random, at, at+siwcon, drawn/harden.yaml]
+recipes:
+  [normal, siwcon, siwcon-random, unaccumulated/at.yaml, unaccumulated/at+siwcon.yaml, drawn/harden.yaml]
 models: [lstm, cnn]
 datasets: mr
 seeds: [0, 1, 2]

@@ -14,7 +14,8 @@ from ta_defense.resources import active_profile
 class AdversarialTraining(Defense):
     """This defense attacks training rows, and adds the successes to the epochs that follow.
 
-    A setting that is left as None takes its value from `TrainingArgs`.
+    A setting that is left as None takes its value from `TrainingArgs`. The recipe `at` has
+    stronger settings, and stored recipes rely on these defaults.
     """
 
     attack: str = "deepwordbug"
@@ -25,6 +26,10 @@ class AdversarialTraining(Defense):
     query_budget_train: int | None = Field(default=None, ge=1)
     alpha: float | None = Field(default=None, ge=0)
     """The weight of an adversarial example's loss."""
+    accumulate: bool = False
+    """Whether an attack's successes are added to the earlier ones, or take their place."""
+    attacked_validation_rows: int = Field(default=0, ge=0)
+    """How many validation rows are attacked to choose a classifier's best epoch."""
 
     @field_validator("attack")
     @classmethod
@@ -37,7 +42,8 @@ class AdversarialTraining(Defense):
         return [self.attack]
 
     def training_arguments(self) -> dict[str, Any]:
-        return self.model_dump(exclude={"attack", "share"}, exclude_none=True)
+        ours = {"attack", "share", "accumulate", "attacked_validation_rows"}
+        return self.model_dump(exclude=ours, exclude_none=True)
 
     def conflict_with(self, other: Defense) -> str | None:
         if isinstance(other, AdversarialTraining):

@@ -4,22 +4,29 @@ import random
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import textattack
 import torch
 
 from ta_defense.data.examples import Example, sides_of
+from ta_defense.data.splits import stratified
+from ta_defense.defenses.adversarial import AdversarialTraining
 from ta_defense.defenses.base import AttackRound, Defense
+from ta_defense.records.weak_class import WeakClass
 from ta_defense.support.errors import InputError
 from ta_defense.support.progress import say
 
 HeldExample = tuple[Sequence[str], int | float]
 """The texts and the label of an adversarial example."""
+# The weight of clean accuracy in choosing the best epoch. It is the one that `harden` gives it.
+_CLEAN_SHARE = 0.8
 
 
 class Adversary:
     """This class gives each epoch its adversarial examples, on the schedule of `TrainingArgs`.
 
-    Unlike the stock trainer, it keeps them until the next attack that finds any.
+    Unlike the stock trainer, it keeps them until the next attack that finds any, or for good
+    if they `accumulate`.
     """
 
     def __init__(
@@ -37,11 +44,12 @@ class Adversary:
         self.held: list[HeldExample] = []
         self._defenses, self._wrapper, self._arguments = defenses, model_wrapper, arguments
         self._columns = tuple(train_dataset.input_columns)
-        rows = (train_dataset[index] for index in range(len(train_dataset)))
-        self._examples = [
-            Example(index, tuple(texts.values()), label)
-            for index, (texts, label) in enumerate(rows)
-        ]
+        self._examples = _examples_in(train_dataset)
+        # The defaults stand in where only a user's own defense attacks.
+        self._settings = next(
+            (each for each in defenses if isinstance(each, AdversarialTraining)),
+            AdversarialTraining(),
+        )
         self._attacker = TrainingAttacker(
             model_wrapper, self._examples, device, resources, arguments.query_budget_train
         )
@@ -54,17 +62,18 @@ class Adversary:
                 "adversarial training would never attack. Train for longer, or lower that setting."
             )
 
-    def most_examples(self) -> int:
-        """Count the adversarial examples that an epoch has at most."""
-        return sum(map(self._wanted_by, self._defenses))
+    def most_examples(self, epoch: int) -> int:
+        """Count the adversarial examples that an epoch, counted from 1, has at most."""
+        attacks = sum(map(self._attacks_before, range(1, epoch + 1)))
+        kept = attacks if self._settings.accumulate else min(attacks, 1)
+        return kept * sum(map(self._wanted_by, self._defenses))
 
     def dataset_for(self, epoch: int) -> textattack.datasets.Dataset | None:
         """Return the examples for an epoch, counted from 1. New ones are made if they are due."""
-        since_first = epoch - self._arguments.num_clean_epochs - 1
-        if since_first >= 0 and since_first % self._arguments.attack_epoch_interval == 0:
+        if self._attacks_before(epoch):
             found = [row for defense in self._defenses for row in self._ask(defense, epoch)]
             if found:
-                self.held = found
+                self.held = [*self.held, *found] if self._settings.accumulate else found
             else:
                 say(f"Warning: the attack before epoch {epoch} found nothing. Training goes on.")
         if not self.held:
@@ -72,6 +81,29 @@ class Adversary:
         # The stock trainer knows an adversarial row by this last column.
         rows = [((*texts, "adversarial_example"), label) for texts, label in self.held]
         return textattack.datasets.Dataset(rows, input_columns=(*self._columns, "_example_type"))
+
+    def scores_under_attack(self, epoch: int, validation: Any, accuracy: float) -> dict[str, float]:
+        """Attack some validation rows of a classifier, and return the scores that choose its epoch.
+
+        Clean accuracy does not show an epoch that ends leaning, so that only one class survives.
+        """
+        size = self._settings.attacked_validation_rows
+        if not size or epoch <= self._arguments.num_clean_epochs:
+            return {}
+        rows = _examples_in(validation)
+        if len(rows) > size:
+            rows = stratified(rows, size, seed=0)
+        self._wrapper.model.eval()
+        outcomes = self._attacker.outcomes(self._settings.attack, rows, seed=0)
+        survived = np.array([[outcome.verdict == "survived" for outcome in outcomes]])
+        classes = [outcome.example.label for outcome in outcomes]
+        weak = WeakClass.of(survived, np.ones(len(outcomes), dtype=bool), classes).rate
+        selection = _CLEAN_SHARE * accuracy + (1 - _CLEAN_SHARE) * weak
+        return {"weak_class_under_attack": weak, "selection": selection}
+
+    def _attacks_before(self, epoch: int) -> bool:
+        since_first = epoch - self._arguments.num_clean_epochs - 1
+        return since_first >= 0 and since_first % self._arguments.attack_epoch_interval == 0
 
     def _wanted_by(self, defense: Defense) -> int:
         return defense.count_adversarial_examples(len(self._examples), self._arguments)
@@ -97,3 +129,8 @@ class Adversary:
         if any(len(texts) != len(self._columns) for texts, _ in rows):
             raise InputError(advice)
         return list(rows)
+
+
+def _examples_in(dataset: Any) -> list[Example]:
+    rows = (dataset[index] for index in range(len(dataset)))
+    return [Example(id, tuple(texts.values()), label) for id, (texts, label) in enumerate(rows)]

@@ -245,8 +245,14 @@ class DefenseTrainer(textattack.Trainer):
             choose_thresholds(model, outputs, truth)
         scores = scores_of(model, outputs, truth)
         if self._epoch_losses:
-            self._end_epoch(scores | of_defenses)
+            self._end_epoch(scores | self._scores_under_attack(scores) | of_defenses)
         return _main_score(scores)
+
+    def _scores_under_attack(self, clean: dict[str, float]) -> dict[str, float]:
+        if self._adversary is None or "accuracy" not in clean:
+            return {}
+        epoch = len(self.history) + 1
+        return self._adversary.scores_under_attack(epoch, self.eval_dataset, clean["accuracy"])
 
     def _validation_outputs(self) -> tuple[np.ndarray, list[Any]]:
         """Return the guarded model's outputs for the validation rows, and the rows' labels."""
@@ -323,8 +329,8 @@ class DefenseTrainer(textattack.Trainer):
         steps = stock_steps * self._epochs // arguments.num_epochs
         if self._adversary:
             rows = arguments.per_device_train_batch_size * arguments.gradient_accumulation_steps
-            more_each_epoch = math.ceil(self._adversary.most_examples() / rows)
-            steps += more_each_epoch * (self._epochs - arguments.num_clean_epochs)
+            more = map(self._adversary.most_examples, range(1, self._epochs + 1))
+            steps += sum(math.ceil(examples / rows) for examples in more)
         return steps
 
     def _row_losses(self, logits: Tensor, targets: Tensor) -> Tensor:

@@ -15,6 +15,7 @@ from ta_defense.inference.run_folder import read_run
 from ta_defense.resources import word_vectors
 from ta_defense.schemas.recipe_layers import names_in, read_layers
 from ta_defense.search.engine import _Searcher
+from ta_defense.search.outcomes import Outcome
 from ta_defense.training.attacking import TrainingAttacker
 from ta_defense.victims.network import NetworkVictim
 
@@ -93,8 +94,9 @@ def test_every_defense_trains_on_pairs_and_on_scores(head, label, pair_file, enc
                 trained.add(weights(run))
 
 
+@pytest.mark.parametrize("accumulate", [False, True])
 def test_adversarial_examples_are_kept_between_attacks_and_the_row_is_marked(
-    cli, easy_file, monkeypatch
+    cli, easy_file, monkeypatch, accumulate
 ):
     attacked, held = [], {}
 
@@ -110,13 +112,29 @@ def test_adversarial_examples_are_kept_between_attacks_and_the_row_is_marked(
     run_attack, training_step = TrainingAttacker.attack, DefenseTrainer.training_step
     monkeypatch.setattr(TrainingAttacker, "attack", noting_attacks)
     monkeypatch.setattr(DefenseTrainer, "training_step", noting_steps)
-    settings = SMALL | {"epochs": 4, "attack_epoch_interval": 2}
+    settings = SMALL | {"epochs": 4, "attack_epoch_interval": 2, "accumulate": accumulate}
     run = ta_defense.train("at", model="cnn", dataset=easy_file, settings=settings)
     assert attacked == [(2, 24), (4, 24)]
     assert not held[1] and held[2] and held[2] == held[3] != held[4]
+    assert (held[3] < held[4]) == accumulate
     rows = evaluated(cli, run, "--attacks", "deepwordbug,pwws", "-n", 2, "--no-audit")
     assert [row["seen_in_training"] for row in rows] == [True, False]
     assert cli("leaderboard").stdout.count("†") == 2  # The cell, and the note on it.
+
+
+def test_adversarial_training_passes_over_an_epoch_that_leans_to_one_class(easy_file, monkeypatch):
+    surviving_classes = iter([{0}, {0, 1}, {1}])
+
+    def leaning(self, name, examples, seed):
+        kept = next(surviving_classes)
+        return [Outcome(e, "survived" if e.label in kept else "broken", e.label) for e in examples]
+
+    monkeypatch.setattr(TrainingAttacker, "attack", lambda *_: [])
+    monkeypatch.setattr(TrainingAttacker, "outcomes", leaning)
+    settings = SMALL | {"epochs": 4, "learning_rate": 2e-2}
+    run = read_run(ta_defense.train("at", model="cnn", dataset=easy_file, settings=settings))
+    assert [epoch.get("weak_class_under_attack") for epoch in run.epochs] == [None, 0, 1, 0]
+    assert run.best_epoch == 3
 
 
 def test_an_attack_that_finds_nothing_warns_and_training_goes_on(cli, easy_file):
