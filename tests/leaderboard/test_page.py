@@ -251,6 +251,9 @@ def test_points_do_not_overlap_and_better_rows_are_drawn_higher(visit):
         assert math.dist((a["x"], a["y"]), (b["x"], b["y"])) >= a["width"]
     heights = view.locator(".dot").evaluate_all("all => all.map(e => e.cy.baseVal.value)")
     assert heights == sorted(heights) and heights[0] < heights[-1]
+    point = view.locator("svg").first.locator('[data-row="harden"] title')
+    assert point.text_content() == "harden: clean 100.0%, score 30.0%"
+    assert column(view, ".clean")[0].startswith("100.0")
     curve = view.locator("svg").nth(1).locator('[data-row="harden"] title')
     assert curve.text_content() == "harden: from 90.0% to 60.0%"
 

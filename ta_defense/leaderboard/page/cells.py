@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 
 from ta_defense.leaderboard.figures import gain_span, percent, points, span
-from ta_defense.leaderboard.standings import Cell, Comparison, Standing, Verdict
+from ta_defense.leaderboard.standings import CLEAN, Cell, Comparison, Standing, Verdict
 
 
 class Mark(Enum):
@@ -111,6 +111,14 @@ def baselines_of(standings: list[Standing]) -> list[Standing]:
     """Return the rows that others are compared with."""
     used = {each.baseline for each in standings}
     return [each for each in standings if each in used]
+
+
+def clean_cells(standings: Iterable[Standing]) -> dict[Standing, Cell]:
+    """Return clean accuracy on the largest sample that all share, as small costs need many rows."""
+    cells = {each: each.cells[CLEAN] for each in standings if CLEAN in each.cells}
+    widest = {each: each.widest_clean for each in cells if each.widest_clean}
+    is_shared = len(widest) == len(cells) and len({c.figure.rows for c in widest.values()}) == 1
+    return widest if is_shared else cells
 
 
 def common_seeds(standings: Iterable[Standing]) -> int | None:

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ta_defense.leaderboard.standings import CLEAN, Standing
+from ta_defense.leaderboard.page.cells import clean_cells
+from ta_defense.leaderboard.standings import Standing
 from ta_defense.records.schema import AttackResult
 from ta_defense.records.summaries import correct, rows_with, survivors, tried
 
@@ -59,9 +60,9 @@ def _along(ticks: list[int], rate: float) -> float:
 def clean_against_score(standings: Sequence[Standing]) -> Plot | None:
     """Plot each row's clean accuracy against its score, if two or more have both."""
     points = [
-        (each, each.cells[CLEAN].figure.rate, each.score)
-        for each in standings
-        if CLEAN in each.cells and each.score is not None
+        (each, clean.figure.rate, each.score)
+        for each, clean in clean_cells(standings).items()
+        if each.score is not None
     ]
     if len(points) < 2:
         return None

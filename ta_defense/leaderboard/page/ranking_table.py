@@ -7,11 +7,10 @@ from string import ascii_uppercase
 
 from ta_defense.leaderboard.boards import Board
 from ta_defense.leaderboard.figures import duration, listed, percent, span, starred
-from ta_defense.leaderboard.page.cells import Column, Gain, Value, baselines_of
+from ta_defense.leaderboard.page.cells import Column, Gain, Value, baselines_of, clean_cells
 from ta_defense.leaderboard.page.views import View, rows_of
 from ta_defense.leaderboard.ranking import MOST_POINTS_LOST
 from ta_defense.leaderboard.standings import (
-    CLEAN,
     FALSE_POSITIVES,
     Cell,
     Standing,
@@ -155,11 +154,7 @@ def _classes(board: Board, standings: list[Standing]) -> Column:
 
 
 def _clean(board: Board, standings: list[Standing]) -> Column:
-    """Show the largest sample that all rows have, since a cost of a few points needs many rows."""
-    cells = {each: each.cells[CLEAN] for each in standings if CLEAN in each.cells}
-    widest = {each: each.widest_clean for each in cells if each.widest_clean}
-    if len(widest) == len(cells) and len({cell.figure.rows for cell in widest.values()}) == 1:
-        cells = widest
+    cells = clean_cells(standings)
     values = _each(standings, lambda each: Value.of(cells[each]) if each in cells else Value())
     return Column("clean", "Clean accuracy", rows_of(board, _most_rows(cells)), values)
 
@@ -206,10 +201,10 @@ def _training(standings: list[Standing]) -> Column:
             lines.append(f"machine {letter}" if letter else "several machines")
         return Value(duration(seconds), number=seconds, lines=lines)
 
-    meaning = "wall time" + "".join(f", on {machine}" for machine in machines)
+    meaning = "wall time" + "".join(f". The records are from {machine}" for machine in machines)
     if is_mixed:
         named = "".join(f". {letter} is {machine}" for machine, letter in letters.items())
-        meaning = f"wall time. Times from different machines cannot be compared{named}"
+        meaning = f"wall time. Times cannot be compared across the records' machines{named}"
     note = "machines differ" if is_mixed else ""
     values = _each(standings, fill)
     return Column("training", "Training", note, values, meaning, lower_is_better=True)

@@ -55,7 +55,7 @@ def _needs(board: Board, standing: Standing) -> Iterator[str]:
         yield f"Run it in the folder that holds {origin.suite}."
     yield f"If you have set up other resources, add --resources {board.resources}."
     if board.has_older_audit:
-        yield f"Today it runs audit {NEWEST_AUDIT}, so expect lower figures under attack."
+        yield f"Today it runs audit {NEWEST_AUDIT}, so expect other figures, lower under attack."
 
 
 def _data_needed(board: Board) -> str:
