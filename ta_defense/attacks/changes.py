@@ -4,6 +4,12 @@ from difflib import SequenceMatcher
 
 from textattack.shared import AttackedText
 
+from ta_defense.data.examples import Texts, sides_of
+
+
+def texts_of(text: AttackedText) -> Texts:
+    return sides_of(text.tokenizer_input)
+
 
 def original_of(text: AttackedText) -> AttackedText:
     """Return the text that a search began with."""

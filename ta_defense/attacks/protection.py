@@ -7,9 +7,8 @@ from textattack.constraints import Constraint, PreTransformationConstraint
 from textattack.shared import AttackedText
 from textattack.transformations import Transformation
 
-from ta_defense.attacks.changes import original_of, word_starts
+from ta_defense.attacks.changes import original_of, texts_of, word_starts
 from ta_defense.attacks.padding import Padding
-from ta_defense.data.examples import sides_of
 from ta_defense.support.protected import keeps_spans, protected_spans
 
 
@@ -20,8 +19,8 @@ class UnprotectedWords(PreTransformationConstraint):
         self.patterns = list(patterns)
 
     def _get_modifiable_indices(self, current_text: AttackedText) -> set[int]:
-        texts = sides_of(current_text.tokenizer_input)
-        originals = sides_of(original_of(current_text).tokenizer_input)
+        texts = texts_of(current_text)
+        originals = texts_of(original_of(current_text))
         free = []
         for text, original, words in zip(
             texts, originals, current_text.words_per_input, strict=True
@@ -54,10 +53,8 @@ class WholeSpans(Constraint):
     def _check_constraint(
         self, transformed_text: AttackedText, reference_text: AttackedText
     ) -> bool:
-        originals = sides_of(original_of(reference_text).tokenizer_input)
-        return keeps_every_span(
-            originals, sides_of(transformed_text.tokenizer_input), self.patterns
-        )
+        originals = texts_of(original_of(reference_text))
+        return keeps_every_span(originals, texts_of(transformed_text), self.patterns)
 
     def extra_repr_keys(self) -> list[str]:
         return ["patterns"]

@@ -13,8 +13,7 @@ from textattack.search_methods import SearchMethod
 from textattack.shared import AttackedText
 from textattack.transformations import Transformation
 
-from ta_defense.attacks.changes import kept_words
-from ta_defense.data.examples import sides_of
+from ta_defense.attacks.changes import kept_words, texts_of
 
 
 class TextEdit(Transformation):
@@ -59,7 +58,7 @@ class TextEdit(Transformation):
 
 def open_sides(text: AttackedText, allowed: set[int]) -> Iterator[tuple[int, str, range]]:
     """Yield the number, the string and the words' indices of each side that may change."""
-    sides, first = sides_of(text.tokenizer_input), 0
+    sides, first = texts_of(text), 0
     for side, words in enumerate(text.words_per_input):
         indices = range(first, first + len(words))
         if not allowed.isdisjoint(indices) or (len(sides) == 1 and not words):

@@ -1,6 +1,5 @@
 """Cache how texts split into words, which TextAttack works out again for each candidate."""
 
-import re
 from collections import OrderedDict
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,9 +8,9 @@ from itertools import chain
 
 from textattack.shared import AttackedText, attacked_text, utils
 
+from ta_defense.certificates.words import has_chinese
 from ta_defense.support.patching import replaced
 
-_CHINESE = re.compile("[\u4e00-\u9fff]")
 _stock_swap = AttackedText.replace_word_at_index
 
 
@@ -25,7 +24,7 @@ def cached_words(text: str) -> list[str]:
 
     TextAttack splits at spaces first unless the text holds Chinese, so each piece can be cached.
     """
-    if not text.isascii() and _CHINESE.search(text):
+    if has_chinese(text):
         return utils.words_from_text(text)
     return list(chain.from_iterable(map(_words_of_piece, text.split())))
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from ta_defense.data.examples import Example
 from ta_defense.records.schema import Calibration
+from ta_defense.search.oracle import margin_of
 from ta_defense.speed.seeding import seeded
 from ta_defense.support.errors import InputError, VictimUnusable
 from ta_defense.victims.base import Victim
@@ -75,4 +76,4 @@ def _batch(victim: Victim, flagged: int, rows: Sequence[Example]) -> np.ndarray:
         if len(rows) == 1:
             return np.array([math.inf])
         return np.concatenate([_batch(victim, flagged, [row]) for row in rows])
-    return logits[:, flagged] - np.delete(logits, flagged, 1).max(1)
+    return margin_of(logits, flagged)

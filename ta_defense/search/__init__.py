@@ -1,1 +1,1 @@
-"""The engine that runs TextAttack's searches on many examples at once, and the audit."""
+"""This package runs TextAttack's searches on many examples at once, and audits the survivors."""

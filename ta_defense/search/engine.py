@@ -9,13 +9,14 @@ from textattack import Attack
 from textattack.attack_results import FailedAttackResult, SuccessfulAttackResult
 from textattack.shared import AttackedText, utils
 
+from ta_defense.attacks.changes import texts_of
 from ta_defense.attacks.protection import keeps_every_span
 from ta_defense.attacks.word_cache import caching_words
 from ta_defense.data.examples import Example
 from ta_defense.search.attack_setup import AttackSetup
 from ta_defense.search.audit import audit
 from ta_defense.search.long_texts import on_the_part_read
-from ta_defense.search.outcomes import Outcome, attacked_text, share_changed, texts_of
+from ta_defense.search.outcomes import Outcome, attacked_text, share_changed
 from ta_defense.search.refusals import PassingOver, counting_refusals
 from ta_defense.search.stand_in import StandIn
 from ta_defense.search.untried import proposes_a_change

@@ -77,11 +77,16 @@ def is_fooled(victim: Victim, example: Example, text: ModelInput) -> bool:
     return all(victim.prediction(text) != example.label for _ in range(verdicts))
 
 
+def margin_of(logits: np.ndarray, label: int) -> np.ndarray:
+    """Return the label's logit less the highest other one, for one row of logits or for each."""
+    return logits[..., label] - np.delete(logits, label, axis=-1).max(-1)
+
+
 def class_margins(label: int) -> Margins:
-    """The margin is the label's logit less the highest other one."""
+    """Return the label's margins. One is negative also where the label loses a tie."""
 
     def margins(logits: np.ndarray) -> np.ndarray:
-        gaps = logits[:, label] - np.delete(logits, label, axis=1).max(1)
+        gaps = margin_of(logits, label)
         lost_a_tie = (gaps == 0) & (logits.argmax(1) != label)
         return np.where(lost_a_tie, -np.finfo(float).tiny, gaps)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from textattack.shared import AttackedText
 
 from ta_defense.attacks.changes import count_changed
-from ta_defense.data.examples import Example, sides_of
+from ta_defense.data.examples import Example
 from ta_defense.records.schema import Verdict
 from ta_defense.wrappers.datasets import column_names
 
@@ -42,10 +42,6 @@ class Outcome:
 
 def attacked_text(example: Example) -> AttackedText:
     return AttackedText(OrderedDict(zip(column_names(example.texts), example.texts, strict=True)))
-
-
-def texts_of(text: AttackedText) -> tuple[str, ...]:
-    return sides_of(text.tokenizer_input)
 
 
 def share_changed(original: list[str], perturbed: list[str]) -> float:

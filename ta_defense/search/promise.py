@@ -11,7 +11,7 @@ _OPTIMISM = 2.0
 
 
 class Promise:
-    """`vectors` has a row for each replacement."""
+    """This ranks a word's replacements, each of which has a row in `vectors`."""
 
     def __init__(self, vectors: np.ndarray) -> None:
         centred = vectors.astype(float) - vectors.mean(0)

@@ -13,7 +13,7 @@ _SMOOTHING = 2
 
 
 class StandIn:
-    """The `rows` are labelled with the victim's own class indices. With none, it knows no word."""
+    """A stand-in is fitted to `rows` under the victim's own class indices. There may be none."""
 
     def __init__(self, rows: Sequence[Example]) -> None:
         self._by_class: defaultdict[int | float, Counter[str]] = defaultdict(Counter)

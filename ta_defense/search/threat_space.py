@@ -8,9 +8,10 @@ from cachetools import LRUCache
 from textattack import Attack
 from textattack.shared import AttackedText
 
+from ta_defense.attacks.changes import texts_of
 from ta_defense.data.examples import Example, ModelInput, model_input
 from ta_defense.search.attack_threats import swaps_in_context
-from ta_defense.search.outcomes import attacked_text, texts_of
+from ta_defense.search.outcomes import attacked_text
 from ta_defense.threats.threat import Threat
 
 Changes = tuple[tuple[int, str], ...]
@@ -49,10 +50,12 @@ class ThreatSpace:
         # A list that holds in every context is checked only once, which is always worth it.
         self._checks_ahead = not (is_cheap and self._in_context)
         self._changed: LRUCache[Changes, _Changed] = LRUCache(256)
-        self._allowed: dict[Changes, bool] = {(): True}
+        self._reachable: dict[Changes, bool] = {}
+        """Whether the attack could make the last change after the others. That takes an open
+        place and a proposal there, beside the constraints."""
         self._proposed: dict[tuple[Changes, int], list[str]] = {}
         self._passed: set[Changes] = set()
-        """The last change of each has met the constraints, after the others."""
+        """The last change of each has met the constraints, which are too dear to ask twice."""
         self._refusals: defaultdict[tuple[int, str], list[Changes]] = defaultdict(list)
         """For each change, the other changes beside which the constraints have refused it."""
         self.places = sorted(self._open_indices(self._original))
@@ -105,7 +108,7 @@ class ThreatSpace:
 
     def first_allowed(self, changes: Changes, place: int, words: Sequence[str]) -> Changes | None:
         """Extend `changes` by the first of `words` that the attack could go on to."""
-        if not words or not self._allows(changes):
+        if not words or not self._can_reach(changes):
             return None
         words = self.not_refused(changes, place, words)
         for start in range(0, len(words), _CHECKED_AT_ONCE):
@@ -114,17 +117,17 @@ class ThreatSpace:
                 return changes
             if allowed := self._next_steps(changes, place, some):
                 extended = (*changes, (place, allowed[0]))
-                self._allowed[extended] = True
+                self._reachable[extended] = True
                 return extended
         return None
 
-    def _allows(self, changes: Changes) -> bool:
+    def _can_reach(self, changes: Changes) -> bool:
         """Return whether the attack could make these changes, one after another."""
         for length in range(1, len(changes) + 1):
             before, (place, word) = changes[: length - 1], changes[length - 1]
-            if changes[:length] not in self._allowed:
-                self._allowed[changes[:length]] = bool(self._next_steps(before, place, [word]))
-            if not self._allowed[changes[:length]]:
+            if changes[:length] not in self._reachable:
+                self._reachable[changes[:length]] = bool(self._next_steps(before, place, [word]))
+            if not self._reachable[changes[:length]]:
                 return False
         return True
 

@@ -11,10 +11,7 @@ from textattack.goal_functions import UntargetedClassification
 from textattack.shared import AttackedText
 
 from ta_defense.data.examples import ModelInput
-
-
-def margin_of(logits: np.ndarray, label: int) -> float:
-    return float(logits[label] - np.delete(logits, label).max())
+from ta_defense.search.oracle import margin_of
 
 
 class _JudgedOnDemand(ClassificationGoalFunctionResult):
@@ -50,13 +47,13 @@ class Margin(UntargetedClassification):
 
     def init_attack_example(self, attacked_text: AttackedText, ground_truth_output: Any) -> Any:
         (clean,) = self._call_model([attacked_text])
-        self._clean_margin = margin_of(clean, ground_truth_output)
+        self._clean_margin = float(margin_of(clean, ground_truth_output))
         return super().init_attack_example(attacked_text, ground_truth_output)
 
     def saturated(self) -> bool:
         """Return whether every text so far has left the margin where it was."""
-        margins = np.array([margin_of(r, self.ground_truth_output) for r in self._rows.values()])
-        unmoved = np.isclose(margins, self._clean_margin, rtol=1e-6, atol=0)
+        margins = margin_of(np.array([*self._rows.values()]), self.ground_truth_output)
+        unmoved = np.isclose(margins.astype(float), self._clean_margin, rtol=1e-6, atol=0)
         return len(margins) > 4 and bool(unmoved.all())
 
     def _call_model(self, attacked_text_list: list[AttackedText]) -> list[np.ndarray]:

@@ -43,7 +43,7 @@ class SweepSearch(ABC):
 
     def likeliest(self, changes: Changes, place: int) -> list[str]:
         """Return the few replacements that the stand-in fears most, and some at random."""
-        words = self._by_promise(changes, place)
+        words = self._by_harm(changes, place)
         if len(words) <= _FEW:
             return words
         return words[: _FEW // 2] + random.sample(words[_FEW // 2 :], _FEW // 2)
@@ -51,7 +51,7 @@ class SweepSearch(ABC):
     def every(self, changes: Changes, place: int) -> list[str]:
         """Return one replacement for each input that the victim can tell apart."""
         if place not in self._distinct or self.space.depends_on_context:
-            words = self._by_promise(changes, place)
+            words = self._by_harm(changes, place)
             firsts = self.oracle.distinct(self.space.texts_with((), place, words))
             self._distinct[place] = [words[index] for index in firsts[: self._most_for_a_word]]
         return self._distinct[place]
@@ -101,7 +101,7 @@ class SweepSearch(ABC):
         texts = self.space.texts_with(others, place, words)
         self.take(others, place, self.better(place, words, texts))
 
-    def _by_promise(self, changes: Changes, place: int) -> list[str]:
+    def _by_harm(self, changes: Changes, place: int) -> list[str]:
         """Sort the data's own words first, by harm. Capitals come last: many models ignore them."""
         if place not in self._sorted or self.space.depends_on_context:
             words = list(self.space.options(changes, place))

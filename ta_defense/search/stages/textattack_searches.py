@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from textattack import Attack
 from textattack.constraints.semantics.sentence_encoders import SentenceEncoder
-from textattack.goal_function_results import GoalFunctionResultStatus
 from textattack.search_methods import SearchMethod
 
+from ta_defense.attacks.text_edits import succeeded
 from ta_defense.attacks.validating import any_model_class
 from ta_defense.data.examples import ModelInput
 from ta_defense.search.oracle import is_fooled
@@ -48,11 +48,11 @@ def run_search(
     goal.query_budget = budget
     constraints = attack.pre_transformation_constraints + attack.constraints
     staged = Attack(goal, constraints, attack.transformation, search)
-    search.after_each_pass = staged.constraints_cache.clear  # It holds every candidate.
+    search.after_each_walk = staged.constraints_cache.clear  # It holds every candidate.
     initial, _ = goal.init_attack_example(attacked_text(example), example.label)
     result = search(initial)
     text = result.attacked_text.tokenizer_input
-    broke = result.goal_status == GoalFunctionResultStatus.SUCCEEDED and text != example.input
+    broke = succeeded(result) and text != example.input
     if not victim.labels:
         return Finding(
             text if broke and is_fooled(victim, example, text) else None, goal.num_queries
