@@ -1,1 +1,1 @@
-"""Running attacks over a sample, and writing down what happened."""
+"""This package runs checks on a sample of rows, and writes down what happened."""

@@ -1,1 +1,1 @@
-"""Result records: their schema, their upgrades, and the figures that come from them."""
+"""This package holds the result record: its schema, its upgrade, and its figures."""

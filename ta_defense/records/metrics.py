@@ -1,4 +1,4 @@
-"""The usual scores of predictions against labels."""
+"""Compute the usual scores of predictions against labels."""
 
 from collections.abc import Sequence
 
@@ -8,7 +8,7 @@ from sklearn.metrics import f1_score
 
 
 def score(predicted: Sequence[float], truth: Sequence[float], classes: int) -> dict[str, float]:
-    """Accuracy and F1s, or with no classes Pearson and Spearman. The first chooses the best epoch.
+    """Return accuracy and F1s, or with no classes Pearson's and Spearman's correlations.
 
     F1 is that of class 1 where there are two classes, and otherwise the macro average.
     """
@@ -34,7 +34,7 @@ def score_outputs(outputs: np.ndarray, truth: Sequence[float]) -> dict[str, floa
 
 
 def score_labels(predicted: np.ndarray, truth: Sequence[Sequence[int]]) -> dict[str, float]:
-    """Score a multi-label model, from marks (rows, labels). The first chooses the best epoch."""
+    """Score a multi-label model, from marks (rows, labels)."""
     marks = np.array(truth)
     return {
         "macro_f1": float(f1_score(marks, predicted, average="macro", zero_division=0)),

@@ -1,4 +1,4 @@
-"""The result record: one model's evaluation. It holds no dataset text, so it can be published."""
+"""A record holds one model's evaluation, and no dataset text, so that it can be published."""
 
 from collections.abc import Iterable, Sequence
 from enum import StrEnum
@@ -28,7 +28,7 @@ OUTCOMES = {
     (None, True): "h",
     (None, False): "w",
 }
-"""Held, broken, fixed and wrong, by whether it was right before (if known) and after."""
+"""A row is held, broken, fixed or wrong, by whether it was right before (if known) and after."""
 
 
 def verdict_letter(verdict: Verdict, correct: bool, cut_short: bool = False) -> str:
@@ -120,7 +120,7 @@ class TransformGroup(StrEnum):
 
 
 class TransformResult(_Stored):
-    """One transform, or one part of a challenge."""
+    """This is the result of one transform, or of one part of a challenge."""
 
     attack: str
     title: str
@@ -223,7 +223,7 @@ class SampleInfo(_Stored):
     task: Literal["classification", "regression"]
     split: str
     fingerprint: str
-    """Of all the rows that the sample was drawn from."""
+    """A digest of all the rows that the sample was drawn from."""
     subset: str | None
     seed: int
     ids: list[int]
@@ -240,7 +240,7 @@ class SampleInfo(_Stored):
 
 
 class Origin(_Stored):
-    """The cell of a suite for which `bench` made a record."""
+    """This names the cell of a suite for which `bench` made a record."""
 
     suite: str
     cell: str

@@ -1,4 +1,4 @@
-"""Intervals and tests. Only `scipy.special` is imported, and late: `scipy.stats` takes a second."""
+"""Compute intervals and tests, without `scipy.stats`, which takes a second to import."""
 
 import math
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ Interval = tuple[float, float]
 
 @lru_cache(2**14)
 def wilson(rate: float, rows: float) -> Interval:
-    """The 95% score interval."""
+    """Return Wilson's 95% score interval for a rate over so many rows."""
     shrink = 1 + _Z**2 / rows
     middle = (rate + _Z**2 / (2 * rows)) / shrink
     reach = _Z * math.sqrt(rate * (1 - rate) / rows + (_Z / (2 * rows)) ** 2) / shrink
@@ -21,7 +21,7 @@ def wilson(rate: float, rows: float) -> Interval:
 
 
 def mean_of_rates(right: np.ndarray, counted: np.ndarray) -> Interval:
-    """For the mean of several rates over shared rows, from two arrays (rates, rows).
+    """Return the interval of a mean of rates over shared rows, from two arrays (rates, rows).
 
     A row that enters several rates counts once: this is Wilson's at the effective sample size.
     """
@@ -33,14 +33,14 @@ def mean_of_rates(right: np.ndarray, counted: np.ndarray) -> Interval:
 
 
 def t_reach(values: np.ndarray) -> float:
-    """Half the width of Student's 95% interval for the mean of two or more values."""
+    """Return half the width of Student's 95% interval for the mean of two or more values."""
     from scipy.special import stdtrit
 
     return float(stdtrit(len(values) - 1, 1 - LEVEL / 2) * values.std(ddof=1) / len(values) ** 0.5)
 
 
 def paired_p(ours: np.ndarray, theirs: np.ndarray) -> float:
-    """Two-sided, from whether each seed of two recipes got each row right: (seeds, rows).
+    """Return the two-sided p-value of a gain, from which rows each seed got right (seeds, rows).
 
     For one seed each it is McNemar's exact test, and otherwise a paired t-test over the rows.
     Where both have several seeds, the difference must also pass Welch's test over those.
@@ -81,7 +81,7 @@ def _t_test(mean: float, variance: float, freedom: float) -> float:
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
-    """Corrected, so that the chance of any false finding among them stays within `LEVEL`."""
+    """Correct p-values, so that the chance of any false finding stays within `LEVEL`."""
     order = np.argsort(p_values)
     corrected = np.empty(len(order))
     scaled = np.asarray(p_values, dtype=float)[order] * np.arange(len(order), 0, -1)

@@ -1,4 +1,4 @@
-"""A record's figures, under the names that `eval --json` prints."""
+"""Count a record's letters into figures, under the names that `eval --json` prints."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -33,6 +33,7 @@ def _marking(wanted: str) -> bytes:
 
 
 def rows_with(letters: str, wanted: str) -> np.ndarray:
+    """Mark each row whose letter is one of those `wanted`."""
     return np.frombuffer(letters.encode().translate(_marking(wanted)), dtype=bool)
 
 
@@ -124,7 +125,7 @@ def _stopped_by(record: Record, result: AttackResult | TransformResult) -> str |
 
 
 def is_void(row: Summary) -> bool:
-    """Whether every example that was attacked raised an error."""
+    """Tell whether every example that was attacked raised an error."""
     is_attack = "audit" in row
     none_attacked = is_attack and row["attack_success_rate"] is None
     return row["errors"] > 0 and (none_attacked or row["errors"] == row["n"])
@@ -240,7 +241,7 @@ def _audit_figures(result: AttackResult, before: int, after: int) -> Summary:
 
 
 def _transform_figures(record: Record, result: TransformResult) -> Summary:
-    """An example that raised an error is wrong both before and after."""
+    """Return a transform's figures. A row that raised an error is wrong before and after."""
     count = {letter: result.outcomes.count(letter) for letter in "HBFWhwE"}
     changed, right_before = sum(count.values()), count["H"] + count["B"]
     has_before = not count["h"] + count["w"]

@@ -1,4 +1,4 @@
-"""Turning the result record of an earlier release into today's format."""
+"""Turn the result record of an earlier release into today's format."""
 
 from typing import Any
 

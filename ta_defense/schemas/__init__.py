@@ -1,1 +1,1 @@
-"""What users write down: recipes, suites, and the options of an evaluation."""
+"""This package defines what users write down: recipes, suites, and an evaluation's options."""

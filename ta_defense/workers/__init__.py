@@ -1,1 +1,1 @@
-"""Processes and Ray clusters that share out a check's work."""
+"""This package shares out a check's work among processes or over a Ray cluster."""
