@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from ta_defense.support.errors import InputError, unknown
-from ta_defense.support.protected import check_patterns
+from ta_defense.support.protected import checked_patterns
 
 SIDES = ("first", "second", "both")
 _SHIFT_SHARE_OF_RANGE = 0.2
@@ -21,9 +21,7 @@ def checked_limits(protect: str | Sequence[str] | None, max_edits: int | None) -
     """Refuse a bad pattern or a bad number of edits, and return the patterns."""
     if max_edits is not None and max_edits < 1:
         raise InputError("--max-edits must be at least 1.")
-    patterns = (protect,) if isinstance(protect, str) else tuple(protect or ())
-    check_patterns(patterns)
-    return patterns
+    return tuple(checked_patterns(protect))
 
 
 def default_score_shift(scores: Sequence[float] | None) -> float:

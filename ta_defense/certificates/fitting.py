@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -16,27 +15,20 @@ from ta_defense.certificates.reach import Changes, reach_of
 from ta_defense.certificates.word_sums import UNIT, WordSums
 from ta_defense.certificates.words import words_of
 
-
-@dataclass(frozen=True)
-class Settings:
-    """These were tuned on the validation rows of MR, SST-2, IMDB and SMS spam."""
-
-    reward: float = 1.5
-    """What a certified row is worth against a wrong sum."""
-    resignations: tuple[float, ...] = (0.25, 0)
-    """Each gives one fit. Above 0, it bounds the loss of a hopeless row, which is then given up."""
-    steps: int = 250
-    learning_rate: float = 0.08
-    word_decay: float = 0.15
-    typo_decay: float = 0.05
-    vector_decay: float = 0.05
-    lead_weight: float = 0.5
-    """The scale of a lead over a rival's sum, against that of the sum itself."""
-    softness: tuple[float, float] = (0.2, 0.02)
-    """The temperature of the minimum over a word's reach, at the first and the last step."""
-    free_cost: float = 0.6
-    """Under `any:K`, scores are bounded so that the K words move a sum by this much at most."""
-    most_rivals: int = 8
+# All of these were tuned on the validation rows of MR, SST-2, IMDB and SMS spam.
+_REWARD = 1.5
+"""What a certified row is worth against a wrong sum."""
+_RESIGNATIONS = (0.25, 0)
+"""Each gives one fit. Above 0, it bounds the loss of a hopeless row, which is then given up."""
+_STEPS, _LEARNING_RATE = 250, 0.08
+_WORD_DECAY, _TYPO_DECAY, _VECTOR_DECAY = 0.15, 0.05, 0.05
+_LEAD_WEIGHT = 0.5
+"""The scale of a lead over a rival's sum, against that of the sum itself."""
+_SOFTNESS = (0.2, 0.02)
+"""The temperature of the minimum over a word's reach, at the first and the last step."""
+_FREE_COST = 0.6
+"""Under `any:K`, scores are bounded so that the K words move a sum by this much at most."""
+_MOST_RIVALS = 8
 
 
 def fitted_sums(
@@ -46,18 +38,16 @@ def fitted_sums(
     lexicon: Lexicon,
     changes: Changes,
     features: np.ndarray,
-    settings: Settings | None = None,
 ) -> Iterator[WordSums]:
     """Yield one fit for each resignation. `features` has a row for each known word.
 
     Nothing is drawn at random, and the network is never asked.
     """
-    settings = settings or Settings()
     rows = _Rows(texts, labels, lexicon, changes)
-    cap = settings.free_cost / (2 * changes.any_words) if changes.any_words else None
-    for resignation in settings.resignations:
+    cap = _FREE_COST / (2 * changes.any_words) if changes.any_words else None
+    for resignation in _RESIGNATIONS:
         table = _ScoreTable(torch.from_numpy(features), lexicon, classes, cap)
-        _descend(table, rows, resignation, settings)
+        _descend(table, rows, resignation)
         scores, bias = ((each.detach() * UNIT).round().numpy() for each in (table(), table.bias))
         yield WordSums(lexicon, changes, scores, bias)
 
@@ -81,12 +71,12 @@ class _ScoreTable(nn.Module):
         scores = torch.cat([words, typos, self.of_unknown])
         return self.cap * scores.tanh() if self.cap else scores
 
-    def penalty(self, settings: Settings) -> Tensor:
-        word_decay = settings.word_decay * (self.cap or 1)  # Bounded scores need less.
+    def penalty(self) -> Tensor:
+        word_decay = _WORD_DECAY * (self.cap or 1)  # Bounded scores need less.
         return (
             word_decay * (self.of_words.square().sum() + self.of_unknown.square().sum())
-            + settings.typo_decay * self.of_typos.square().sum()
-            + settings.vector_decay * self.of_features.square().sum()
+            + _TYPO_DECAY * self.of_typos.square().sum()
+            + _VECTOR_DECAY * self.of_features.square().sum()
         )
 
 
@@ -127,52 +117,46 @@ class _Rows:
         """Each class counts alike, so that a rare one is certified too."""
 
 
-def _descend(table: _ScoreTable, rows: _Rows, resignation: float, settings: Settings) -> None:
-    steps, rate = settings.steps, settings.learning_rate
+def _descend(table: _ScoreTable, rows: _Rows, resignation: float) -> None:
     others = [each for each in table.parameters() if each is not table.of_features]
     groups: list[dict[str, Any]] = [
         {"params": others},
-        {"params": [table.of_features], "lr": 3 * rate},
+        {"params": [table.of_features], "lr": 3 * _LEARNING_RATE},
     ]
-    optimizer = torch.optim.Adam(groups, rate, betas=(0.9, 0.99))
-    schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0.02, steps)
-    for step, temperature in enumerate(np.geomspace(*settings.softness, steps)):
+    optimizer = torch.optim.Adam(groups, _LEARNING_RATE, betas=(0.9, 0.99))
+    schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0.02, _STEPS)
+    for step, temperature in enumerate(np.geomspace(*_SOFTNESS, _STEPS)):
         scores = table()
         sums = _SparseProduct.apply(rows.entries, scores) + table.bias
         wrong = softplus(sums).scatter(1, rows.labels[:, None], 0)
-        columns = _own_and_rivals(wrong.detach(), rows.labels, settings.most_rivals)
-        margins = _soft_margins(scores, table, rows, columns, temperature, settings)
-        if not resignation or step < steps / 3:  # No row is given up before the fit has begun.
+        columns = _own_and_rivals(wrong.detach(), rows.labels)
+        margins = _soft_margins(scores, table, rows, columns, temperature)
+        if not resignation or step < _STEPS / 3:  # No row is given up before the fit has begun.
             uncertified = softplus(-margins)
         else:
             uncertified = -(margins.sigmoid() + resignation).log()
-        loss = wrong.sum() + settings.reward * rows.weights @ uncertified + table.penalty(settings)
+        loss = wrong.sum() + _REWARD * rows.weights @ uncertified + table.penalty()
         optimizer.zero_grad()
         (loss / len(sums)).backward()
         optimizer.step()
         schedule.step()
 
 
-def _own_and_rivals(wrong: Tensor, labels: Tensor, most: int) -> Tensor:
+def _own_and_rivals(wrong: Tensor, labels: Tensor) -> Tensor:
     """List for each class itself, and then the classes whose sums are highest on its rows."""
     classes = wrong.shape[1]
     confusion = torch.zeros(classes, classes).index_add(0, labels, wrong)
-    return confusion.fill_diagonal_(torch.inf).topk(min(classes, most + 1)).indices
+    return confusion.fill_diagonal_(torch.inf).topk(min(classes, _MOST_RIVALS + 1)).indices
 
 
 def _soft_margins(
-    scores: Tensor,
-    table: _ScoreTable,
-    rows: _Rows,
-    columns: Tensor,
-    temperature: float,
-    settings: Settings,
+    scores: Tensor, table: _ScoreTable, rows: _Rows, columns: Tensor, temperature: float
 ) -> Tensor:
     """Return a smooth stand-in for each row's certified margin. Hard minima descend badly."""
 
     def gains(chosen: Tensor) -> Tensor:
         own = chosen[:, :1]
-        return torch.cat([own, settings.lead_weight * (own - chosen[:, 1:])], 1)
+        return torch.cat([own, _LEAD_WEIGHT * (own - chosen[:, 1:])], 1)
 
     places = rows.option_entries[:, None] * scores.shape[1] + columns[rows.option_labels]
     chosen = scores.flatten().gather(0, places.flatten()).view(places.shape)
@@ -181,7 +165,7 @@ def _soft_margins(
     worst = _SparseProduct.apply(rows.uses, least.float())
     worst = worst + gains(table.bias[columns])[rows.labels]
     if table.cap:
-        worst = worst - settings.free_cost
+        worst = worst - _FREE_COST
     return -(-worst).logsumexp(1)
 
 

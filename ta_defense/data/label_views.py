@@ -11,7 +11,7 @@ from ta_defense.support.errors import InputError, unknown
 
 FLAGGED_VARIABLE = "TA_DEFENSE_FLAGGED"
 """It names the label where no option can, as on TextAttack's command line."""
-_NAMELESS = (("0", "1"), ("false", "true"))
+NAMELESS_CLASSES = (("0", "1"), ("false", "true"))
 
 
 def flagged_view(dataset: Dataset, label: str | None, paired: Iterable[str] = ()) -> Dataset:
@@ -26,7 +26,8 @@ def flagged_view(dataset: Dataset, label: str | None, paired: Iterable[str] = ()
         index = class_named(label, "--flagged", dataset)
         return _of_two_classes(dataset, dataset.labels[index], lambda row: row.label[index])
     named = set(map(spelling, [label, *paired]))
-    if label and dataset.labels in _NAMELESS and named.isdisjoint(["0", "1", *dataset.labels]):
+    is_nameless = dataset.labels in NAMELESS_CLASSES
+    if label and is_nameless and named.isdisjoint(["0", "1", *dataset.labels]):
         return _of_two_classes(dataset, spelling(label), lambda row: row.label)
     return dataset
 

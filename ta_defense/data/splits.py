@@ -124,12 +124,9 @@ def _families(dataset: Dataset) -> Callable[[Example], str]:
 
 def _held_out_ids(groups: Sequence[list[Example]], size: float) -> set[int]:
     """Choose about `size` rows in whole groups of copies, with each class in proportion."""
-    classes, class_of = defaultdict(list), _classes_of([group[0] for group in groups])
-    for group in shuffled(groups, _HOLD_OUT_SEED):
-        classes[class_of.get(group[0].label)].append(group)
     share = size / sum(map(len, groups))
     taken = []
-    for members in classes.values():
+    for members in _by_class(groups, [group[0].label for group in groups], _HOLD_OUT_SEED):
         room = _quota(sum(map(len, members)), share)
         chosen = []
         for group in members:
@@ -162,16 +159,22 @@ def evaluation_rows(
 
 def stratified(examples: Sequence[Example], size: float, seed: int) -> list[Example]:
     """Choose about `size` examples, with each class in proportion and never a whole class."""
-    classes, class_of = defaultdict(list), _classes_of(examples)
-    for example in shuffled(examples, seed):
-        classes[class_of.get(example.label)].append(example)
+    classes = _by_class(examples, [example.label for example in examples], seed)
     share = size / len(examples)
-    return [row for rows in classes.values() for row in rows[: _quota(len(rows), share)]]
+    return [row for rows in classes for row in rows[: _quota(len(rows), share)]]
 
 
-def _classes_of(examples: Sequence[Example]) -> dict[Any, int]:
+def _by_class(items: Sequence[T], labels: Sequence[Any], seed: int) -> list[list[T]]:
+    """Shuffle the items, which have these labels, and divide them by class."""
+    classes, class_of = defaultdict(list), _classes_of(labels)
+    for item, label in shuffled(list(zip(items, labels, strict=True)), seed):
+        classes[class_of.get(label)].append(item)
+    return list(classes.values())
+
+
+def _classes_of(labels: Sequence[Any]) -> dict[Any, int]:
     """Give each label its class. A score has none, and several labels count as their rarest."""
-    counts = Counter(example.label for example in examples)
+    counts = Counter(labels)
     classes = {label: label for label in counts if isinstance(label, int)}
     several = {
         label: [index for index, mark in enumerate(label) if mark]

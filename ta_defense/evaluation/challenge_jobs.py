@@ -10,6 +10,7 @@ from ta_defense.attacks.options import default_score_shift
 from ta_defense.data.challenges import Challenge, Labelled, Row
 from ta_defense.data.examples import Dataset, Example, ModelInput, model_input
 from ta_defense.data.label_matching import two_classes
+from ta_defense.data.label_views import NAMELESS_CLASSES
 from ta_defense.data.labels import spelling
 from ta_defense.data.named import NAMED
 from ta_defense.data.seen_rows import SeenRows
@@ -109,7 +110,7 @@ def prepare_challenge(
 def _with_and_without(victim: OneLabel, label: str, given: Mapping[str, str]) -> dict[str, str]:
     """Pair the challenge's names for a label and for its absence with the victim's classes."""
     own = {old: new for old, new in given.items() if spelling(new) in map(spelling, victim.labels)}
-    names = [("0", "1"), ("false", "true"), two_classes(label)]
+    names = [*NAMELESS_CLASSES, two_classes(label)]
     return {old: new for pair in names for old, new in zip(pair, victim.labels, strict=True)} | own
 
 

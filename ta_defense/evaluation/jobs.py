@@ -227,9 +227,9 @@ def _with_and_without(
     spec: VictimSpec, victim: OneLabel, data_labels: Sequence[str], plan: Measurement
 ) -> dict[str, str]:
     """Pair the attacked label with the classes that stand for it, and the rest with its absence."""
-    attacked = spelling(spec.loading.label)
+    attacked, (absent, present) = spelling(spec.loading.label), victim.labels
     return {
-        label: victim.labels[spelling(spec.name_for(label, plan.label_map)) == attacked]
+        label: present if spelling(spec.name_for(label, plan.label_map)) == attacked else absent
         for label in data_labels
     }
 

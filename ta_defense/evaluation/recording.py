@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TextIO
 
 from ta_defense.evaluation.checks.base import Check, Findings
 from ta_defense.evaluation.jobs import Job
@@ -16,7 +15,7 @@ from ta_defense.records.schema import FORMAT_VERSION, Record, Stopped, write_rec
 from ta_defense.support.budget import Limit
 from ta_defense.support.digests import digest_of
 from ta_defense.support.environment import hardware, versions
-from ta_defense.support.files import safe_name, sole_writer
+from ta_defense.support.files import safe_name, sole_writer, staged_file
 from ta_defense.support.progress import say
 from ta_defense.workers.pool import Pool
 
@@ -24,7 +23,7 @@ _ROUND_KEY = "round"
 
 
 class Recording:
-    """Its record replaces only one of the very same evaluation."""
+    """A recording names its record by a digest, and so replaces only the same evaluation's."""
 
     def __init__(self, job: Job, checks: Sequence[Check], resources: str, folder: Path) -> None:
         self.job, self.checks, self._resources = job, checks, resources
@@ -81,21 +80,23 @@ class Recording:
 
     def reached(self, audited: bool = True) -> float:
         """Count the first rows that every check has finished. With all done, it is infinite."""
-        counts = ((check.reached(audited), check.size) for check in self.checks)
-        return min((count for count, size in counts if count < size), default=math.inf)
+        return self._fewest(lambda check: check.reached(audited))
 
     def resumes_from(self) -> float:
         """Count the first rows that need no new work. If none does, it is infinite."""
         rounds = (line["rows"] for line in self._runner.journal.interrupted(_ROUND_KEY))
         last_round = max(rounds, default=0)
-        counts = ((check.resumes_from(last_round), check.size) for check in self.checks)
-        return min((count for count, size in counts if count < size), default=math.inf)
+        return self._fewest(lambda check: check.resumes_from(last_round))
 
     def write(self, rows: int, stopped_by: Limit | None) -> tuple[Record, Path]:
         """Write the record of the first `rows` rows, which all checks have reached."""
         is_whole = rows >= self.size and self.reached() == math.inf
         path = self.path if is_whole else self._stopped_path
-        with _opened_log(path.with_suffix(".jsonl")) as log:
+        unfinished = path.with_name(f".{path.stem}.writing")
+        with (
+            staged_file(path.with_suffix(".jsonl"), unfinished),
+            unfinished.open("w", encoding="utf-8") as log,
+        ):
             findings = Findings(log)
             for check in self.checks:
                 check.report(rows, findings)
@@ -103,6 +104,11 @@ class Recording:
         write_record(path, record)
         self._is_whole = is_whole
         return record, path
+
+    def _fewest(self, rows_of: Callable[[Check], int]) -> float:
+        """Return the least count of rows, leaving out each check for which that is all it has."""
+        counts = (rows for check in self.checks if (rows := rows_of(check)) < check.size)
+        return min(counts, default=math.inf)
 
     def _record(self, rows: int, findings: Findings, stopped_by: Limit | None) -> Record:
         job, tokenizer = self.job, self.job.victim.tokenizer
@@ -122,15 +128,3 @@ class Recording:
             false_positives=findings.false_positives,
             stopped=Stopped(by=stopped_by, sample_size=len(job.sample.ids)) if stopped_by else None,
         )
-
-
-@contextmanager
-def _opened_log(log: Path) -> Iterator[TextIO]:
-    """Open the example log, and put it in place if the block ends well."""
-    unfinished = log.with_name(f".{log.stem}.writing")
-    try:
-        with unfinished.open("w", encoding="utf-8") as lines:
-            yield lines
-        unfinished.replace(log)
-    finally:
-        unfinished.unlink(missing_ok=True)

@@ -81,12 +81,8 @@ class Runner:
         clock = time.perf_counter()
         with closing(running):
             for index, untimed in running:
-                task, seconds, clock = (
-                    tasks[index],
-                    time.perf_counter() - clock,
-                    time.perf_counter(),
-                )
-                result = task.step.timed(untimed, seconds)
+                task, now = tasks[index], time.perf_counter()
+                result, clock = task.step.timed(untimed, now - clock), now
                 self.journal.note(task.key, task.step.line(result))
                 task.take(result)
                 self.on_result()

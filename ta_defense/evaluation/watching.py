@@ -13,7 +13,7 @@ _MOST_TIME_SHARE, _FREE_SECONDS = 0.01, 0.1
 
 
 class Watcher:
-    """It shows the recording whose turn it is. The time left is that of all that share rounds."""
+    """A watcher shows the recording whose turn it is, and the time that all of them have left."""
 
     def __init__(self, show: Show, budget: Budget) -> None:
         self._show, self._budget = show, budget

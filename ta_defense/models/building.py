@@ -94,7 +94,7 @@ def from_checkpoint(
             split_sigmoid(model)
     own = labels_of(model)
     own_names = {spelling(name) for name in own if not name.isdecimal()}
-    are_known = bool(labels) and (set(map(spelling, labels)) <= own_names or bool(paired))
+    are_known = bool(labels) and (set(map(spelling, labels)) <= own_names or paired)
     kept = whole and (len(own) == len(labels) or are_known)
     if multi_label and whole:
         kept = head_of(model) == "multi-label" and len(own) == len(labels)

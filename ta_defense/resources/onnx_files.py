@@ -18,7 +18,7 @@ def graphs_in(folder: Path) -> list[Path]:
 
 def folder_of(graph: Path) -> Path:
     """Return the folder whose config and tokenizer belong to a graph."""
-    folders = [graph.parent, *[graph.parent.parent] * (graph.parent.name == "onnx")]
+    folders = graph.parents[:2] if graph.parent.name == "onnx" else [graph.parent]
     for folder in folders:
         if (folder / "config.json").is_file():
             return folder

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self, TypeVar, get_args
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from ta_defense.support.errors import InputError, invalid, unknown
-from ta_defense.support.protected import check_patterns
+from ta_defense.support.protected import checked_patterns
 
 RESULTS = Path("results")
 T = TypeVar("T")
@@ -22,11 +22,6 @@ def _listed(value: Any) -> list[Any]:
 def _as_text(value: Any) -> Any:
     """Spell out a path, a device, or a label such as `True` or a NumPy integer."""
     return value if isinstance(value, Iterable | None) else str(value)
-
-
-def _patterns(patterns: list[str]) -> list[str]:
-    check_patterns(patterns)
-    return patterns
 
 
 Several = Annotated[list[T], BeforeValidator(_listed)]
@@ -171,7 +166,7 @@ class Measurement(BaseModel):
     ] = None
     protect: Annotated[
         Several[str],
-        AfterValidator(_patterns),
+        AfterValidator(checked_patterns),
         Option("Keep whatever matches whole, such as links. Repeatable.", "REGEX", parse=list),
     ] = []
     challenge: Annotated[

@@ -62,6 +62,11 @@ class Cell:
     evaluations: list[Measurement]
 
     @property
+    def trains(self) -> tuple[str | None, ...]:
+        """The recipe, model and dataset in full, since the cell's name shortens them."""
+        return self.recipe, self.model, self.dataset
+
+    @property
     def challenges(self) -> list[str]:
         return [name for each in self.evaluations for name in each.challenges]
 
@@ -112,11 +117,7 @@ def cells_of(path: Path) -> list[Cell]:
         for values in product(*each):
             cell = _beside(path, _cell(*values, settings=grid.settings))
             known = cells.setdefault(cell.name, cell)
-            if (known.recipe, known.model, known.dataset) != (
-                cell.recipe,
-                cell.model,
-                cell.dataset,
-            ):
+            if known.trains != cell.trains:
                 raise InputError(f"Two cells of {path} would both be {cell.name}. Rename one part.")
             known.evaluations.extend(e for e in evaluations if e not in known.evaluations)
     return list(cells.values())

@@ -76,14 +76,20 @@ def sole_writer(path: Path) -> Iterator[None]:
         lock.release()
 
 
+@contextmanager
+def staged_file(destination: Path, stage: Path) -> Iterator[Path]:
+    """Yield `stage`, a file to write that replaces `destination` if the block ends well."""
+    try:
+        yield stage
+        stage.replace(destination)
+    finally:
+        stage.unlink(missing_ok=True)
+
+
 def write_whole(path: Path, content: str | bytes) -> None:
     """Write a file atomically, so that a reader never sees a part of it."""
-    stage = hidden_sibling(path)
-    try:
+    with staged_file(path, hidden_sibling(path)) as stage:
         if isinstance(content, bytes):
             stage.write_bytes(content)
         else:
             stage.write_text(content, encoding="utf-8")
-        stage.replace(path)
-    finally:
-        stage.unlink(missing_ok=True)

@@ -8,7 +8,9 @@ from ta_defense.support.errors import InputError
 Span = tuple[int, int]
 
 
-def check_patterns(patterns: Sequence[str]) -> None:
+def checked_patterns(protect: str | Sequence[str] | None) -> list[str]:
+    """Return one regular expression or several as a list, and refuse any that is not one."""
+    patterns = [protect] if isinstance(protect, str) else list(protect or ())
     for pattern in patterns:
         if not pattern:
             raise InputError(r"--protect is empty. Give a regular expression, such as '\d+'.")
@@ -19,6 +21,7 @@ def check_patterns(patterns: Sequence[str]) -> None:
                 f"--protect {pattern!r} is not a regular expression ({error}). "
                 "Put a backslash before a character that stands for itself."
             ) from error
+    return patterns
 
 
 def protected_spans(text: str, patterns: Sequence[str]) -> list[Span]:

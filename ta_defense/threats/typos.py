@@ -25,7 +25,7 @@ class Typos:
     def __call__(self, word: str) -> list[str]:
         if len(word) < 2:
             return []
-        places = range(self.keeps_first, len(word) - self.keeps_last)
+        places = range(int(self.keeps_first), len(word) - int(self.keeps_last))
         match self.slip:
             case Slip.INSERT:  # It goes before a character, so never at the word's end.
                 return [word[:at] + new + word[at:] for new in self.letters for at in places]

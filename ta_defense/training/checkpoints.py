@@ -1,7 +1,7 @@
 """A checkpoint is one safetensors file with all that training needs to go on after an epoch."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from torch import Tensor
 
 from ta_defense.speed.scheduler import random_state, set_random_state
 from ta_defense.support.errors import InputError
+from ta_defense.support.files import staged_file
 from ta_defense.support.formats import check_version
 
 _FORMAT_VERSION = 1
@@ -28,7 +29,7 @@ class Checkpoint:
     generators: list[Any]
     """The states of Python's and NumPy's random generators."""
     tensors: dict[str, Tensor]
-    adversarial: list[Any] = field(default_factory=list)
+    adversarial: list[Any]
     """The texts and label of each example that adversarial training holds."""
 
     def part(self, prefix: str) -> dict[str, Tensor]:
@@ -94,14 +95,11 @@ class CheckpointFile:
         }
         # They are copied, since safetensors refuses tied weights.
         own = {name: tensor.to("cpu", copy=True).contiguous() for name, tensor in tensors.items()}
-        stage = self.path.with_suffix(".partial")
         try:
-            save_file(own, stage, {"facts": json.dumps(facts, default=np.ndarray.tolist)})
-            stage.replace(self.path)
+            with staged_file(self.path, self.path.with_suffix(".partial")) as stage:
+                save_file(own, stage, {"facts": json.dumps(facts, default=np.ndarray.tolist)})
         except SafetensorError as error:
             raise OSError(f"Cannot write the checkpoint {self.path}: {error}") from error
-        finally:
-            stage.unlink(missing_ok=True)
 
     def read(self) -> Checkpoint:
         """Read the file, and refuse it if it is damaged or belongs to another training."""

@@ -8,10 +8,7 @@ from transformers import PreTrainedModel
 
 from ta_defense.data.seen_rows import SeenRows
 from ta_defense.guards.storage import recipe_settings, stored_guards
-from ta_defense.inference.run_folder import (
-    FORMAT_VERSION,
-    Run,
-)
+from ta_defense.inference.run_folder import FORMAT_VERSION, Run
 from ta_defense.models.interface import labels_of
 from ta_defense.models.pair_model import PairModel
 from ta_defense.models.word_models import WordModel

@@ -1,4 +1,4 @@
-"""TextAttack's training loop reads globals, which are set here for as long as it runs."""
+"""Work with TextAttack's training loop: read its datasets, and set the globals that it reads."""
 
 import logging
 from collections.abc import Iterator
@@ -11,7 +11,14 @@ import textattack
 import torch
 import tqdm
 
+from ta_defense.data.examples import Example
 from ta_defense.support.patching import replaced
+
+
+def examples_in(dataset: Any) -> list[Example]:
+    """Return the rows of a TextAttack `Dataset`, numbered from 0."""
+    rows = (dataset[index] for index in range(len(dataset)))
+    return [Example(at, tuple(texts.values()), label) for at, (texts, label) in enumerate(rows)]
 
 
 @contextmanager

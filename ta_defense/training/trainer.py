@@ -13,7 +13,7 @@ from torch import Tensor
 from torch.utils.data import DataLoader
 from transformers import PreTrainedModel
 
-from ta_defense.data.examples import Example, model_input, sides_of
+from ta_defense.data.examples import Example, sides_of
 from ta_defense.defenses import check_together
 from ta_defense.defenses.base import Defense, Training, label_losses, makes_adversarial_examples
 from ta_defense.guards.base import Guard, GuardContext, fitted_guards, rewrite_inputs
@@ -36,7 +36,7 @@ from ta_defense.training.mixed_precision import in_mixed_precision
 from ta_defense.training.one_label import scores_after_epoch, shown_to
 from ta_defense.training.optimizer import with_head_rate
 from ta_defense.training.step import defended_loss, training_inputs
-from ta_defense.training.stock_loop import stock_loop_on
+from ta_defense.training.stock_loop import examples_in, stock_loop_on
 from ta_defense.wrappers.classifier import ClassifierWrapper
 
 
@@ -102,8 +102,7 @@ class DefenseTrainer(textattack.Trainer):
             guards = (*(guard for guard in of_wrapper if guard not in guards), *guards)
         self.guards = combined_guards(guards, self.defenses)
         if self.guards and train_dataset:
-            rows = (train_dataset[index][0] for index in range(len(train_dataset)))
-            inputs = [model_input(list(texts.values())) for texts in rows]
+            inputs = [row.input for row in examples_in(train_dataset)]
             fitted = fitted_guards(self.guards, inputs, GuardContext(tokenizer))
             # The wrapper goes on predicting with its own guards, so those stay as they are.
             pairs = zip(self.guards, fitted, strict=True)
@@ -256,12 +255,11 @@ class DefenseTrainer(textattack.Trainer):
 
     def _validation_outputs(self) -> tuple[np.ndarray, list[Any]]:
         """Return the guarded model's outputs for the validation rows, and the rows' labels."""
-        rows = [self.eval_dataset[index] for index in range(len(self.eval_dataset))]
-        wrapper = self.model_wrapper
+        rows, wrapper = examples_in(self.eval_dataset), self.model_wrapper
         predictor = Predictor(wrapper.model, wrapper.tokenizer, guards=self.guards)
-        outputs = predictor.logits([model_input(list(texts.values())) for texts, _ in rows])
+        outputs = predictor.logits([row.input for row in rows])
         self._stop_unless_finite(outputs, "The model's output")
-        return outputs, [label for _, label in rows]
+        return outputs, [row.label for row in rows]
 
     def _check_defenses(self, defenses: Sequence[Defense]) -> None:
         if not isinstance(defenses, Sequence) or not all(isinstance(d, Defense) for d in defenses):
@@ -279,10 +277,9 @@ class DefenseTrainer(textattack.Trainer):
         fixed_guards = [guard for guard in self.guards if not guard.randomised]
 
         def examples(dataset: Any) -> list[Example]:
-            rows = [dataset[index] for index in range(len(dataset or ()))]
-            inputs = [model_input(list(texts.values())) for texts, _ in rows]
-            guarded = rewrite_inputs(fixed_guards, inputs, GuardContext(tokenizer))
-            return [Example(i, sides_of(each), rows[i][1]) for i, each in enumerate(guarded)]
+            rows = examples_in(dataset or ())
+            new = rewrite_inputs(fixed_guards, [row.input for row in rows], GuardContext(tokenizer))
+            return [Example(i, sides_of(each), rows[i].label) for i, each in enumerate(new)]
 
         return Training(
             model=model,

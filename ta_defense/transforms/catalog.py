@@ -169,10 +169,7 @@ EVASIONS = [name for name, each in TRANSFORMS.items() if each.group is Transform
 
 
 def transform_name(name: str) -> str | None:
-    """Return a transform's name in the catalog, given any spelling of it.
-
-    Return None if unknown.
-    """
+    """Return a transform's name in the catalog, given any spelling of it, or else None."""
     plain = ALIASES.get(name.strip().lower(), name.strip().lower())
     return plain if plain in TRANSFORMS else None
 

@@ -11,7 +11,7 @@ from textattack.transformations import Transformation, WordSwap
 
 from ta_defense.resources import active_profile
 from ta_defense.support.errors import InputError, unknown
-from ta_defense.support.protected import check_patterns
+from ta_defense.support.protected import checked_patterns
 from ta_defense.transforms.applying import rewrite
 from ta_defense.transforms.catalog import TRANSFORMS, check_translators, transform_name
 from ta_defense.transforms.source import Helpers
@@ -103,8 +103,7 @@ def build_transformation(
     The matches of the regular expressions in `protect` stay whole.
     """
     check_translators(translators)
-    patterns = [protect] if isinstance(protect, str) else protect
-    check_patterns(patterns)
+    patterns = checked_patterns(protect)
     known = transform_name(name)
     if known is None:
         raise unknown("transform", name, TRANSFORMS)

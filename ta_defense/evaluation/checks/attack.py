@@ -227,7 +227,7 @@ def _audit_of(rows: Sequence[AttackedRow]) -> Audit:
 def _is_unchanged(victim: Victim, rows: Sequence[AttackedRow]) -> bool:
     """Ask again about logged rows, since a victim may read files that no digest of ours covers."""
     if victim.traits.remote:
-        still_break = _ask_about_breaks(victim, rows)
+        still_break = _ask_about_breaks(victim, rows)  # It raises if the cache is stale.
         if victim.traits.randomised:  # A text near its boundary may go either way.
             return 2 * sum(still_break) >= len(still_break)
     return victim.traits.transparent or all(_still_holds(victim, row) for row in rows)

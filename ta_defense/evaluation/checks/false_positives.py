@@ -14,7 +14,7 @@ from ta_defense.records.schema import FalsePositives, Unanswered
 
 
 class FalsePositivesCheck(ScoringCheck):
-    """Its rows keep pace with the sample's: for half of the sample, it scores half of its own."""
+    """This check keeps pace with the sample: for half of that, it scores half of its own rows."""
 
     def __init__(self, job: DatasetJob, others: OtherRows) -> None:
         self._flagged, self._rows = job.classes[others.flagged], others.scored

@@ -9,7 +9,7 @@ from ta_defense.evaluation.runner import Runner
 
 
 class ScoringCheck(Check):
-    """It finishes a round's rows together."""
+    """This check finishes all of a round's rows together."""
 
     _reached = 0
     _seconds = 0.0

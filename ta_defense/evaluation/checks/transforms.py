@@ -23,6 +23,7 @@ from ta_defense.transforms.applying import Variant
 from ta_defense.transforms.catalog import ALL_TRANSFORMS, TRANSFORMS, transforms_for
 from ta_defense.transforms.source import Helpers
 from ta_defense.transforms.tasks import TransformTask, meaning_of
+from ta_defense.transforms.transform import Helper
 from ta_defense.transforms.translation import published_name, why_untranslatable
 
 
@@ -85,7 +86,7 @@ class TransformsCheck(ScoringCheck):
         """For each transform, why it cannot run."""
         return {
             name: why_untranslatable(self._helpers)
-            if TRANSFORMS[name].helper == "translators"
+            if TRANSFORMS[name].helper is Helper.TRANSLATORS
             else TRANSFORMS[name].objection(self._job.task)
             for name in self._names
         }
@@ -120,7 +121,7 @@ class TransformsCheck(ScoringCheck):
             group=transform.group,
             # The digest keeps apart, on a leaderboard, models that did not see the same texts.
             settings=settings | {"texts": _digest(variants)},
-            substitute=transform.helper == "synonyms" and helpers.resources == "portable",
+            substitute=transform.helper is Helper.SYNONYMS and helpers.resources == "portable",
             reason=None if any(trials) else "it found nothing to change in these rows",
             **scorer.scored(name, trials, findings),
             seconds=self._transform_seconds[name],
@@ -131,9 +132,9 @@ class TransformsCheck(ScoringCheck):
 
     def _helper_used(self, name: str) -> dict[str, str | float]:
         used = {
-            "synonyms": SYNONYM_VECTORS[self._helpers.resources],
-            "masked_model": MASKED_MODEL,
-            "translators": ", ".join(map(published_name, self._helpers.translators)),
+            Helper.SYNONYMS: SYNONYM_VECTORS[self._helpers.resources],
+            Helper.MASKED_MODEL: MASKED_MODEL,
+            Helper.TRANSLATORS: ", ".join(map(published_name, self._helpers.translators)),
         }
         helper = TRANSFORMS[name].helper
         return {helper: used[helper]} if helper else {}
