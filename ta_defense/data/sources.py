@@ -8,7 +8,6 @@ from typing import Any
 from ta_defense.data.decoding import read_text
 from ta_defense.data.examples import ReadOptions, Table
 from ta_defense.data.folders import folder_tables
-from ta_defense.data.split_names import LONE_SPLIT as LONE_SPLIT
 from ta_defense.data.split_names import SPLIT_ALIASES, divided
 from ta_defense.data.tables import read_table
 from ta_defense.support.errors import InputError, first_line
