@@ -179,6 +179,18 @@ def interrupting_epoch_three(monkeypatch):
     return replaced(trainer, "training_step", interrupted)
 
 
+@pytest.fixture
+def shorten_audits(monkeypatch):
+    """Call it with the most queries that a stage of the audit may make in this process."""
+    from ta_defense.search.stages.base import AUDIT_SETTINGS
+
+    def shorten(queries):
+        for stage in ("threat_queries", "labels_queries", "random_queries"):
+            monkeypatch.setitem(AUDIT_SETTINGS, stage, queries)
+
+    return shorten
+
+
 @pytest.fixture(autouse=True)
 def empty_working_folder(tmp_path, monkeypatch):
     """Keeps the default `runs` and `results` out of the checkout, where a user's own may be."""

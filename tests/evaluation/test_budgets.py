@@ -11,7 +11,7 @@ from rich.console import Console
 from support import evaluated, log_of, write_csv
 
 import ta_defense
-from ta_defense.evaluation import together
+from ta_defense.evaluation import together, watching
 from ta_defense.search import engine
 from ta_defense.search.attack_setup import AttackSetup
 from ta_defense.support import budget, progress
@@ -59,12 +59,8 @@ def counting_file(data):
 
 
 @pytest.fixture(autouse=True)
-def short_audit(monkeypatch):
-    from ta_defense.search.stages.base import AUDIT_SETTINGS
-
-    for name in AUDIT_SETTINGS:
-        if name.endswith("_queries"):
-            monkeypatch.setitem(AUDIT_SETTINGS, name, 30)
+def short_audit(shorten_audits):
+    shorten_audits(30)
 
 
 def stored(row):
@@ -220,6 +216,7 @@ def test_figures_are_shown_as_they_grow(cli, counting_file, monkeypatch, is_term
     console = Console(file=io.StringIO(), force_terminal=is_terminal, width=200)
     monkeypatch.setattr(progress, "_console", console)
     monkeypatch.setattr(progress, "_SECONDS_BETWEEN_LOG_LINES", 0)
+    monkeypatch.setattr(watching, "_FREE_SECONDS", 1e9)  # Or a busy machine would skip figures.
     update = progress.Live.update
     monkeypatch.setattr(progress.Live, "update", lambda *given: update(*given, refresh=True))
     (row,) = evaluated(cli, *counting_file, "-n", 12)

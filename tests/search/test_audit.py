@@ -19,7 +19,6 @@ from ta_defense.attacks.neutral_text import SENTENCES, WORDS
 from ta_defense.evaluation.checks import attack_steps
 from ta_defense.records.schema import read_record
 from ta_defense.records.summaries import survivors
-from ta_defense.search.stages.base import AUDIT_SETTINGS
 from ta_defense.victims.base import Victim
 
 ROWS = 30
@@ -116,9 +115,13 @@ def test_the_audit_ends_at_the_exact_worst_case_with_real_attacks(task, attack):
     assert sum(row["audit"]["queries_by"].values()) == row["audit"]["queries"]
 
 
+@pytest.fixture(scope="module")
+def honest(task, tmp_path_factory):
+    return audited(task, audit=False, out=tmp_path_factory.mktemp("honest"))
+
+
 @pytest.mark.parametrize("kind", FAKES)
-def test_a_fake_defense_gains_before_the_audit_and_not_after(task, kind):
-    honest = audited(task, audit=False, out="honest")
+def test_a_fake_defense_gains_before_the_audit_and_not_after(task, honest, kind):
     row = audited(task, victim=Additive(task[0], FAKES[kind]))
     assert row["accuracy_under_attack"] > honest["accuracy_under_attack"]
     # Noise changes the predictions near the boundary, so there the truth is only near.
@@ -170,7 +173,8 @@ def test_labels_alone_guide_an_attack_that_swaps_no_words(cli):
         ({"protect": ["[a-z]*e[a-z]*"]}, lambda old, new: {w for w in old if "e" in w} <= set(new)),
     ],
 )
-def test_the_stages_keep_to_the_attacks_limits(task, options, holds):
+def test_the_stages_keep_to_the_attacks_limits(task, options, holds, shorten_audits):
+    shorten_audits(2000)
     row = audited(task, victim=Additive(task[0], FAKES["inverted"]), n=12, **options)
     broken = [x for x in log_of(row) if x.get("audit", {}).get("verdict") == "broken"]
     assert broken and set(row["audit"]["queries_by"]) == {"margin", "threat", "labels"}
@@ -231,7 +235,10 @@ def test_a_randomised_model_votes_only_on_the_text_that_ends_a_search(task, monk
     assert found and sorted(text for text in judged if text not in clean) == sorted(found * 2)
 
 
-def test_an_audit_goes_on_from_a_plain_evaluation_and_is_done_once(task, monkeypatch):
+def test_an_audit_goes_on_from_a_plain_evaluation_and_is_done_once(
+    task, monkeypatch, shorten_audits
+):
+    shorten_audits(300)
     plain = audited(task, "pwws", n=8, audit=False)
     monkeypatch.setattr(attack_steps, "attack_examples", lambda *_, **__: pytest.fail())
     row = audited(task, "pwws", n=8)
@@ -255,10 +262,9 @@ model = Counting()
 """
 
 
-def test_replay_is_shown_apart_and_names_its_sources(cli, monkeypatch):
+def test_replay_is_shown_apart_and_names_its_sources(cli, shorten_audits):
     """No search finds by luck the one text that breaks the locked model."""
-    for stage in ("threat_queries", "labels_queries"):
-        monkeypatch.setitem(AUDIT_SETTINGS, stage, 300)
+    shorten_audits(300)
     words = ["thoroughly", "wonderful", "unforgettable", "performance", "tonight"]
     write_csv(Path("x.csv"), ["text", "label"], [(" ".join(words), 1), ("dull", 0)])
     Path("weak.py").write_text(COUNTING.format(score=f"sum(w in text.split() for w in {words})"))
@@ -276,9 +282,8 @@ def test_replay_is_shown_apart_and_names_its_sources(cli, monkeypatch):
     assert replay == {"sources": ["weak.py"], "broken": {"0": "weak.py"}, "errors": []}
 
 
-def test_every_attack_can_be_audited(cli, runs, monkeypatch):
-    for stage in ("threat_queries", "random_queries"):
-        monkeypatch.setitem(AUDIT_SETTINGS, stage, 30)
+def test_every_attack_can_be_audited(cli, runs, shorten_audits):
+    shorten_audits(30)
     others = ("--attacks", "textfooler,bae,textbugger,pruthi,charmer-fast,padding")
     for row in evaluated(cli, runs["lstm"], *others, "-n", 2, "--query-budget", 2):
         (result,) = [

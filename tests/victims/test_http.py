@@ -26,7 +26,6 @@ from support import evaluated, log_of, write_csv
 
 import ta_defense
 from ta_defense import HttpModel, InputError
-from ta_defense.search.stages.base import AUDIT_SETTINGS
 from ta_defense.support.budget import Budget, BudgetSpent, LocalMeter, spending
 from ta_defense.support.errors import Refusal, RequestFailed
 from ta_defense.victims.fitting_guards import guards_for
@@ -69,9 +68,8 @@ def command(server, *more, **settings):
 
 
 @pytest.fixture(autouse=True)
-def short_audits(monkeypatch):
-    for stage in ("threat_queries", "labels_queries"):
-        monkeypatch.setitem(AUDIT_SETTINGS, stage, 150)
+def short_audits(shorten_audits):
+    shorten_audits(150)
 
 
 def test_a_filter_behind_a_failing_server_gives_the_figures_of_its_file(serve, cli, easy_file):
