@@ -8,13 +8,14 @@ import numpy as np
 import textattack
 import torch
 
-from ta_defense.data.examples import Example, sides_of
+from ta_defense.data.examples import sides_of
 from ta_defense.data.splits import stratified
 from ta_defense.defenses.adversarial import AdversarialTraining
 from ta_defense.defenses.base import AttackRound, Defense
 from ta_defense.records.weak_class import WeakClass
 from ta_defense.support.errors import InputError
 from ta_defense.support.progress import say
+from ta_defense.training.stock_loop import examples_in
 
 HeldExample = tuple[Sequence[str], int | float]
 """The texts and the label of an adversarial example."""
@@ -44,7 +45,7 @@ class Adversary:
         self.held: list[HeldExample] = []
         self._defenses, self._wrapper, self._arguments = defenses, model_wrapper, arguments
         self._columns = tuple(train_dataset.input_columns)
-        self._examples = _examples_in(train_dataset)
+        self._examples = examples_in(train_dataset)
         # The defaults stand in where only a user's own defense attacks.
         self._settings = next(
             (each for each in defenses if isinstance(each, AdversarialTraining)),
@@ -90,7 +91,7 @@ class Adversary:
         size = self._settings.attacked_validation_rows
         if not size or epoch <= self._arguments.num_clean_epochs:
             return {}
-        rows = _examples_in(validation)
+        rows = examples_in(validation)
         if len(rows) > size:
             rows = stratified(rows, size, seed=0)
         self._wrapper.model.eval()
@@ -129,8 +130,3 @@ class Adversary:
         if any(len(texts) != len(self._columns) for texts, _ in rows):
             raise InputError(advice)
         return list(rows)
-
-
-def _examples_in(dataset: Any) -> list[Example]:
-    rows = (dataset[index] for index in range(len(dataset)))
-    return [Example(id, tuple(texts.values()), label) for id, (texts, label) in enumerate(rows)]
