@@ -1,0 +1,22 @@
+format_version: 1
+description: Every recipe for single texts on MR, with the LSTM over three seeds and with MiniLM
+datasets: mr
+recipes:
+  - normal
+  - harden
+  - unicode+spelling+harden
+  - certified
+  - {name: certified-typos+synonyms, recipe: certified, settings: {threat: typos+synonyms}}
+  - siwcon
+  - siwcon-random
+  - at
+  - at+siwcon
+  - freelb
+  - flooding
+  - label-smoothing
+  - ranmask
+evaluations:
+  - {attacks: [deepwordbug, textfooler, bae, textbugger, pwws, charmer-fast], n: 200}
+grids:
+  - {models: lstm, seeds: [0, 1, 2]}
+  - {models: sentence-transformers/all-MiniLM-L6-v2}
