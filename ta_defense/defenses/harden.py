@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import ClassVar, Literal, Self
 
 import torch
-from pydantic import Field, PrivateAttr, model_validator
+from pydantic import Field, PositiveInt, PrivateAttr, model_validator
 from torch import Tensor
 from transformers import PreTrainedModel
 
@@ -41,6 +41,11 @@ class Harden(Defense):
     """`drawn` tries a few random stand-ins. `threat` lists them, and keeps all classes up."""
     share: float = Field(default=0.5, gt=0, le=1)
     """The largest share of a text's words that change. Stop words never do."""
+    smaller: tuple[PositiveInt, ...] = ()
+    """Copies with only this many changed words are tried too, and the model's worst is taken.
+
+    A transformer learns to tell a text in which every word has changed, and resists only those.
+    """
     synonyms: int = Field(default=8, ge=0, le=100)
     """The most synonyms that are tried for a word."""
     typos: int = Field(default=2, ge=0, le=100)
@@ -100,6 +105,7 @@ class Harden(Defense):
                 gradient,
                 lambda row, word: noise.drawn(word) if row in rows else {},
                 self.share,
+                self.smaller,
             )
         # An attack keeps to one kind of change, and both in one copy cost more clean accuracy.
         changes = {row: random.choice(self._changes) for row in rows}
@@ -108,13 +114,14 @@ class Harden(Defense):
             gradient,
             lambda row, word: noise.listed(word, changes[row]) if row in changes else {},
             self.share,
+            self.smaller,
         )
 
     def after_epoch(self, training: Training) -> dict[str, float]:
         if self.search == "drawn" or not labels_of(training.model):
             return {}
         assert self._noise is not None
-        attacked = Attacked.of(training, self._noise, self._changes)
+        attacked = Attacked.of(training, self._noise, self._changes, self.smaller)
         flagged, bias, shift = self._flagged_class(training.model), last_bias(training.model), 0.0
         if flagged is None and bias is not None:
             shift = attacked.evening_shift()

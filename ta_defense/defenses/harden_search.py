@@ -7,11 +7,12 @@ from itertools import accumulate, chain
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import embedding_bag
+from torch.nn.functional import cross_entropy, embedding_bag
 
 from ta_defense.data.examples import ModelInput
 from ta_defense.defenses.base import Step
 from ta_defense.defenses.noise import StandIns
+from ta_defense.models.interface import evaluating
 from ta_defense.models.words import Word, rewritten, words_of
 
 
@@ -22,13 +23,18 @@ def loss_gradient(step: Step) -> Tensor:
 
 
 def worst_copies(
-    step: Step, gradient: Tensor, offers: Callable[[int, str], StandIns], share: float
+    step: Step,
+    gradient: Tensor,
+    offers: Callable[[int, str], StandIns],
+    share: float,
+    smaller: Sequence[int] = (),
 ) -> list[ModelInput]:
     """Return each input with its most harmful stand-ins in place of their words.
 
     Args:
         offers: gives the stand-ins of a word, in the row of this number.
         share: the largest share of words that change, among those that have stand-ins.
+        smaller: copies with only this many of the changes are tried on the model too.
     """
     places = [
         (row, word, offered)
@@ -39,11 +45,37 @@ def worst_copies(
     found: list[list[tuple[float, Word, str]]] = [[] for _ in step.inputs]
     for (row, word, offered), harm in zip(places, _harm(step, gradient, places), strict=True):
         found[row].append((harm.max(), word, list(offered.values())[harm.argmax()]))
-    copies = []
+    candidates = []
     for text, changes in zip(step.inputs, found, strict=True):
         worst = sorted(changes, reverse=True)[: math.ceil(share * len(changes))]
-        copies.append(rewritten(text, {word: new for harm, word, new in worst if harm > 0}))
-    return copies
+        harmful = [(word, new) for harm, word, new in worst if harm > 0]
+        copies = (rewritten(text, dict(harmful[:size])) for size in (*smaller, None))
+        candidates.append(list(dict.fromkeys(copies)))
+    return _with_highest_loss(step, candidates)
+
+
+@torch.no_grad()
+def _with_highest_loss(step: Step, candidates: list[list[ModelInput]]) -> list[ModelInput]:
+    """Return the worst of each row's candidates. A lone candidate is not asked about."""
+    asked = [(row, text) for row, texts in enumerate(candidates) if texts[1:] for text in texts]
+    asked.sort(key=lambda each: len(str(each[1])))
+    losses: dict[tuple[int, ModelInput], float] = {}
+    for start in range(0, len(asked), len(candidates)):
+        part = asked[start : start + len(candidates)]
+        with evaluating(step.model):
+            logits = step.model(**step.encode([text for _, text in part])).logits
+        targets = step.targets[[row for row, _ in part]]
+        losses.update(zip(part, _row_losses(logits, targets).tolist(), strict=True))
+    return [
+        max(texts, key=lambda text: losses.get((row, text), 0))
+        for row, texts in enumerate(candidates)
+    ]
+
+
+def _row_losses(logits: Tensor, targets: Tensor) -> Tensor:
+    if logits.shape[1] == 1:
+        return (logits[:, 0] - targets).square()
+    return cross_entropy(logits, targets, reduction="none")
 
 
 @torch.no_grad()

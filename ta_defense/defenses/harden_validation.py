@@ -32,7 +32,9 @@ class Attacked:
     """The shape is (kinds of change, rows, classes)."""
 
     @classmethod
-    def of(cls, training: Training, noise: Noise, changes: Sequence[Change]) -> Self:
+    def of(
+        cls, training: Training, noise: Noise, changes: Sequence[Change], smaller: Sequence[int]
+    ) -> Self:
         """Search the validation rows as training searches its own, with every word free."""
         model, tokenizer, rows = training.model, training.tokenizer, list(training.validation)
         if len(rows) > _MOST_ROWS:
@@ -59,7 +61,7 @@ class Attacked:
                     inputs=inputs,
                 )
                 gradient = loss_gradient(step)
-                attacked = [_worst_logits(step, gradient, noise, change) for change in changes]
+                attacked = [_worst_logits(step, gradient, noise, each, smaller) for each in changes]
             logits.append(torch.stack([clean.detach(), *attacked]).float().cpu().numpy())
         joined = np.concatenate(logits, axis=1)
         return cls(np.array([row.label for row in rows]), joined[0], joined[1:])
@@ -102,6 +104,8 @@ def last_bias(model: PreTrainedModel) -> nn.Parameter | None:
 
 
 @torch.no_grad()
-def _worst_logits(step: Step, gradient: torch.Tensor, noise: Noise, change: Change) -> torch.Tensor:
-    copies = worst_copies(step, gradient, lambda _, word: noise.listed(word, change), share=1)
+def _worst_logits(
+    step: Step, gradient: torch.Tensor, noise: Noise, change: Change, smaller: Sequence[int]
+) -> torch.Tensor:
+    copies = worst_copies(step, gradient, lambda _, word: noise.listed(word, change), 1, smaller)
     return step.model(**step.encode(copies)).logits

@@ -89,6 +89,20 @@ def test_harden_picks_the_stand_in_that_harms_most(step, monkeypatch):
     assert Harden().noisy_copies(step) == [*TEXTS[:2], "a terrible cast"]
 
 
+def test_harden_takes_a_smaller_copy_that_the_model_does_worse_on(step, monkeypatch):
+    offered = {"honestly": ["awful"], "long": ["awful"], "ending": ["awful"]}
+    monkeypatch.setattr(noise, "stand_ins", lambda word, *_: offered.get(word, []))
+    awful = step.tokenizer.convert_tokens_to_ids("awful")
+
+    def resists_heavy_changes(_model, _inputs, given, output):
+        output.logits[:, 1] += 100 * (given["input_ids"] == awful).sum(1).ge(2)
+
+    with step.model.register_forward_hook(resists_heavy_changes, with_kwargs=True):
+        whole, worst = (Harden(share=1, smaller=s).noisy_copies(step) for s in ((), (1, 2)))
+    assert whole[1].count("awful") > worst[1].count("awful") == 1
+    assert worst[::2] == TEXTS[::2]
+
+
 def test_ranmask_hides_its_share_of_each_text_and_nothing_else(runs):
     tokenizer, words = Predictor(runs["bert"]).tokenizer, list("abcdefghij")
     guards, context = RanMask(share=0.3).inference_guards(), GuardContext(tokenizer)
