@@ -86,26 +86,34 @@ def verdict(claim: Claim, ours: Gain | None) -> str:
     return f"{('held' if held else 'not held') if claim.is_comparable else 'not comparable'}: {why}"
 
 
-def claims_table(claims: list[Claim], measured: Measured) -> str:
+def claims_table(claims: list[Claim], audits: list[Measured]) -> str:
+    """Tabulate each claim from the first of `audits` that has both of its models."""
     has_attacks = any(claim.measure in _ATTACKS for claim in claims)
     rows = []
     for claim in claims:
+        measured = next((each for each in audits if _gain(claim, each, False)), audits[0])
         plain, audited = (_gain(claim, measured, audit) for audit in (False, True))
         figures = ["", "", ""]
         if plain:
             figures = [f"{plain.before:.1f} to {plain.after:.1f}", str(plain), str(plain.seeds)]
-        after_audit = [str(audited) if audited and claim.measure in _ATTACKS else ""] * has_attacks
+        after_audit = []
+        if audited and claim.measure in _ATTACKS:
+            after_audit = [str(audited), str(measured.audit)]
+        elif has_attacks:
+            after_audit = ["", ""]
         where = f"{title(claim.model)}, {title(claim.dataset)}"
         what = f"`{claim.recipe}` over `{claim.baseline}`, {_MEASURES[claim.measure]}"
         paper = f"{claim.points:+.1f}"
         rows.append([where, what, verdict(claim, plain), paper, *figures, *after_audit])
     header = ["Ours", "Claim", "Verdict", "The paper's gain", "Our figures", "Our gain", "Seeds"]
-    return table(header + ["Audited gain"] * has_attacks, rows, text_columns=3)
+    if has_attacks:
+        header += ["Audited gain", "Audit"]
+    return table(header, rows, text_columns=3)
 
 
 def _gain(claim: Claim, measured: Measured, audited: bool) -> Gain | None:
     baseline, defended = (
-        measured.scores(recipe, claim.model, claim.dataset, [claim.measure], audited)
+        measured.scores(recipe, claim.model, claim.dataset, claim.measure, audited)
         for recipe in (claim.baseline, claim.recipe)
     )
     return gain(baseline, defended)

@@ -10,15 +10,15 @@ from pathlib import Path
 from typing import Any
 
 from claims import DPM, SIWCON, claims_table
-from defense_tables import carry_over_table, recipes_table
-from doc_tables import MINILM, table
-from measured import Measured
+from class_table import class_table
+from doc_tables import table
+from measured import by_audit
 
 import ta_defense
 from ta_defense.records.schema import read_record
 from ta_defense.schemas.suite import read_suite, shipped_suites
 
-_PAGES = ("leaderboard/README.md", "docs/results/reproduction.md", "docs/methods/defenses.md")
+_PAGES = ("leaderboard/README.md", "docs/results/reproduction.md", "docs/results/defenses.md")
 
 
 def generated(root: Path) -> dict[Path, str]:
@@ -26,14 +26,13 @@ def generated(root: Path) -> dict[Path, str]:
     suites = sorted(shipped_suites(), key=lambda name: (name.endswith("-paper"), name))
     reports = {suite: _cells(suite, folder) for suite in suites}
     _check_every_record_has_a_cell(folder, reports)
-    measured = Measured(map(read_record, sorted(folder.rglob("*.json"))))
+    audits = by_audit(map(read_record, sorted(folder.rglob("*.json"))))
     parts = {
         "suites": _suites_table(reports),
         "tables": ta_defense.rank(folder, "md"),
-        "siwcon claims": claims_table(SIWCON, measured),
-        "dpm claims": claims_table(DPM, measured),
-        "recipes": "\n".join(recipes_table(model, measured) for model in ("lstm", MINILM)),
-        "carry-over": carry_over_table(measured),
+        "siwcon claims": claims_table(SIWCON, audits),
+        "dpm claims": claims_table(DPM, audits),
+        "classes": class_table(audits[0]),
     }
     pages = {root / page: _filled(root / page, parts) for page in _PAGES}
     return pages | {folder / "index.html": ta_defense.rank(folder, "html")}
