@@ -17,6 +17,7 @@ recipes:
   - ranmask
 evaluations:
   - {attacks: [deepwordbug, textfooler, bae, textbugger, pwws, charmer-fast], n: 200}
+  - {attacks: textflint, n: 10000}
 grids:
   - {models: lstm, seeds: [0, 1, 2]}
   - {models: sentence-transformers/all-MiniLM-L6-v2}
