@@ -15,9 +15,14 @@ recipes:
   - flooding
   - label-smoothing
   - ranmask
-evaluations:
-  - {attacks: [deepwordbug, textfooler, bae, textbugger, pwws, charmer-fast], n: 200}
-  - {attacks: textflint, n: 10000}
 grids:
-  - {models: lstm, seeds: [0, 1, 2]}
-  - {models: sentence-transformers/all-MiniLM-L6-v2}
+  - models: lstm
+    seeds: [0, 1, 2]
+    evaluations:
+      - {attacks: &six [deepwordbug, textfooler, bae, textbugger, pwws, charmer-fast], n: 200}
+      - {attacks: textflint, n: 10000}
+  - models: sentence-transformers/all-MiniLM-L6-v2
+    evaluations:
+      - {attacks: [deepwordbug, pwws], n: 200}
+      - {attacks: *six, n: 100}
+      - {attacks: textflint, n: 10000}
