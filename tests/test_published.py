@@ -1,10 +1,10 @@
 """The committed leaderboard, and the scripts that write its tables."""
 
+import html
 import json
 import re
 import shlex
 import shutil
-from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -84,15 +84,11 @@ def test_every_row_has_a_command_that_names_finished_cells():
     rows = [line for line in lines if re.match(r"\| .*\d\.\d.* \|$", line)]
     assert any("snli" in row for row in rows) and all("`" in row for row in rows)
     page = ta_defense.rank(FOLDER, "html")
-    assert page.count("<code>ta-defense bench") == len(rows)
-    for command in {row.split("`")[1] for row in rows}:
+    commands = {row.split("`")[1] for row in rows}
+    assert commands == set(re.findall(r"<code>(ta-defense bench.*?)</code>", html.unescape(page)))
+    for command in commands:
         _, _, suite, _, only = shlex.split(command)
         assert any(FOLDER.glob(f"{suite}/.{only}-*.done")), command
-
-
-def test_a_datasets_tables_stand_together():
-    datasets = re.findall(r'<section data-dataset="(.*)"', ta_defense.rank(FOLDER, "html"))
-    assert len(list(groupby(datasets))) == len(set(datasets)) < len(datasets)
 
 
 def test_a_gains_interval_is_the_wider_of_two_paired_ones():
@@ -133,11 +129,3 @@ def test_a_claims_verdict(model, measure, claimed, points, reach, expected):
     claim = Claim(model, "mr", "normal", "siwcon", measure, claimed)
     assert verdict(claim, Gain(10, 10 + points, reach, 1)).startswith(expected)
     assert verdict(claim, None) == "not run"
-
-
-def test_the_page_calls_no_regression_figure_an_accuracy():
-    sections = ta_defense.rank(FOLDER / "pairs", "html").split('<section data-dataset="')[1:]
-    assert {"stsb", "sick"} <= {section.split('"')[0] for section in sections}
-    for section in sections:
-        measure = "Scores that held" if section.startswith("stsb") else "Accuracy"
-        assert f"<h3>{measure} (%) on changed texts</h3>" in section

@@ -22,7 +22,10 @@ grids:
       - {attacks: &six [deepwordbug, textfooler, bae, textbugger, pwws, charmer-fast], n: 200}
       - {attacks: textflint, n: 10000}
   - models: sentence-transformers/all-MiniLM-L6-v2
-    evaluations:
+    evaluations: &fewer_rows
       - {attacks: [deepwordbug, pwws], n: 200}
       - {attacks: *six, n: 100}
       - {attacks: textflint, n: 10000}
+  - recipes: unicode+spelling+harden-threat
+    models: sentence-transformers/all-MiniLM-L6-v2
+    evaluations: *fewer_rows

@@ -1,6 +1,6 @@
 format_version: 1
 description: DistilBERT on SST-2, with SIWCon, the guards with harden, and certified
-recipes: [normal, siwcon, unicode+spelling+harden, certified]
+recipes: [normal, siwcon, unicode+spelling+harden-threat, certified]
 models: distilbert/distilbert-base-uncased
 datasets: sst2
 settings: {epochs: 1, mixed_precision: true}
