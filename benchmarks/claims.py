@@ -97,10 +97,9 @@ def claims_table(claims: list[Claim], audits: list[Measured]) -> str:
         if plain:
             figures = [f"{plain.before:.1f} to {plain.after:.1f}", str(plain), str(plain.seeds)]
         after_audit = []
-        if audited and claim.measure in _ATTACKS:
-            after_audit = [str(audited), str(measured.audit)]
-        elif has_attacks:
-            after_audit = ["", ""]
+        if has_attacks:
+            shown = audited and claim.measure in _ATTACKS
+            after_audit = [str(audited) if shown else "", str(measured.audit) if plain else ""]
         where = f"{title(claim.model)}, {title(claim.dataset)}"
         what = f"`{claim.recipe}` over `{claim.baseline}`, {_MEASURES[claim.measure]}"
         paper = f"{claim.points:+.1f}"

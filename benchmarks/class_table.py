@@ -5,7 +5,13 @@ from statistics import fmean
 from doc_tables import MINILM, table, title
 from measured import CLEAN, Measured
 
-_RECIPES = ("normal", "harden", "unicode+spelling+harden", "certified", "certified-typos+synonyms")
+_RECIPES = (
+    "normal",
+    "harden",
+    "unicode+spelling+harden",
+    "unicode+spelling+harden-threat",
+    "certified",
+)
 _TRAINED_ON = {"deepwordbug": "DeepWordBug", "pwws": "PWWS"}
 _UNFORESEEN = {"bae": r"BAE\*", "textfooler": r"TextFooler\*", "charmer-fast": "Charmer-Fast"}
 
@@ -15,7 +21,7 @@ def class_table(measured: Measured) -> str:
         [title(model), f"`{recipe}`", *_figures(measured, (recipe, model, "mr"))]
         for model in ("lstm", MINILM)
         for recipe in _RECIPES
-        if measured.scores(recipe, model, "mr", CLEAN)
+        if measured.scores(recipe, model, "mr", "pwws")
     ]
     figures = ["Clean", *_TRAINED_ON.values(), "Weak class", *_UNFORESEEN.values()]
     return table(["Model", "Recipe", *figures, "Training time", "Seeds"], rows, text_columns=2)
@@ -23,15 +29,16 @@ def class_table(measured: Measured) -> str:
 
 def _figures(measured: Measured, run: tuple[str, str, str]) -> list[str]:
     def each_class(attack: str) -> str:
-        return " / ".join(f"{each:.1f}" for each in measured.by_class(*run, attack).mean(0))
+        figures = measured.by_class(*run, attack)
+        return " / ".join(f"{each:.1f}" for each in figures.mean(0)) if len(figures) else "not run"
 
     clean, slower = measured.scores(*run, CLEAN), measured.training_time(*run)
     weak = fmean(measured.by_class(*run, attack).min(1).mean() for attack in _TRAINED_ON)
     return [
-        f"{fmean(rows.mean() for rows in clean.values()):.1f}",
+        f"{fmean(rows.mean() for rows in clean.values()):.1f}" if clean else "not run",
         *map(each_class, _TRAINED_ON),
         f"{weak:.1f}",
         *map(each_class, _UNFORESEEN),
         f"{slower:.1f}\N{MULTIPLICATION SIGN}" if slower else "not comparable",
-        str(len(clean)),
+        str(len(measured.by_class(*run, "pwws"))),
     ]
