@@ -51,7 +51,7 @@ def test_the_version_is_the_projects(cli):
     ("typed", "offered"),
     [
         ("ins", "plain,inspect"),
-        ("train --recipe at+ha", "plain,at+harden"),
+        ("train --recipe at+fre", "plain,at+freelb"),
         ("eval --attacks bae,pw", "plain,bae,pwws"),
         ("leaderboard --format la", "plain,latex"),
         ("inspect rev", "file,rev"),

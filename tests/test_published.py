@@ -91,6 +91,12 @@ def test_every_row_has_a_command_that_names_finished_cells():
         assert any(FOLDER.glob(f"{suite}/.{only}-*.done")), command
 
 
+def test_a_retrained_model_does_not_meet_its_old_self_in_a_table_of_transforms():
+    suites = [FOLDER / "mr", FOLDER / "small-models"]
+    for table in ta_defense.rank(suites, "md").split("### "):
+        assert len(set(re.findall(r"ta-defense bench (\S+)", table))) < 2, table
+
+
 def test_a_gains_interval_is_the_wider_of_two_paired_ones():
     from gains import gain
 

@@ -233,6 +233,23 @@ def _find_widest_samples(boards: list[Board]) -> None:
             entry.widest = max(known, key=lambda each: len(each.ids), default=None)
 
 
+def _newest_audits(records: list[Record]) -> dict[str, int]:
+    """Return the newest audit that each audited model met, by its fingerprint."""
+    met = [(r.model.fingerprint, a.audit.version) for r in records for a in r.attacks if a.audit]
+    return dict(sorted(met))
+
+
+def _mixes_audited_models(board: Board, record: Record, audits: dict[str, int]) -> bool:
+    """Return whether a table of transforms alone would join models whose attacks stand apart.
+
+    A recipe that was trained again for a new audit would else meet its old self, as two baselines.
+    """
+    if board.attacks or record.attacks:
+        return False
+    models = [record.model, *(entry.model for entry in board.entries)]
+    return len({audits.get(model.fingerprint) for model in models} - {None}) > 1
+
+
 def boards_of(records: Iterable[tuple[Record, Path]]) -> list[Board]:
     """Sort the records into boards.
 
@@ -244,9 +261,10 @@ def boards_of(records: Iterable[tuple[Record, Path]]) -> list[Board]:
     by_sample: defaultdict[Hashable, list[Board]] = defaultdict(list)
     in_order = sorted(records, key=lambda each: each[0].created)
     _share_untried([record for record, _ in in_order])
+    audits = _newest_audits([record for record, _ in in_order])
     for record, path in in_order:
         alike = by_sample[_rows_faced(record), _operating_point(record)]
-        preferred = list(alike)
+        preferred = [b for b in alike if not _mixes_audited_models(b, record, audits)]
         if len({board.audit for board in alike} - {None}) > 1:
             preferred.sort(key=lambda each: (not each.entry_of(record.model), -(each.audit or 0)))
         last: list[Board] = []

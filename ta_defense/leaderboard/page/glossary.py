@@ -40,6 +40,7 @@ _RECIPES = {
     "flooding": ("Flooding", "Flooding, a floor under the training loss"),
     "freelb": ("FreeLB", "FreeLB, which trains on shifted embeddings"),
     "harden": ("hardening", "Trains on the worst typos and synonyms"),
+    "harden-threat": ("hardening", "Trains on the worst typos and synonyms, with a fuller search"),
     "label-smoothing": ("label smoothing", "Trains on softened labels"),
     "ranmask": ("RanMASK", "RanMASK, a vote over randomly masked texts"),
     "siamese": ("siamese head", "Reads each text alone, with no defense"),
