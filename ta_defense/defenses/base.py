@@ -20,6 +20,15 @@ LabelledInput = tuple[ModelInput, int | float]
 """A text or a pair, with its class index or its score."""
 
 
+def row_losses(logits: Tensor, targets: Tensor) -> Tensor:
+    """Return each row's cross-entropy, or its squared error."""
+    if targets.dim() == 2:
+        return label_losses(logits, targets)
+    if logits.shape[1] == 1:
+        return (logits[:, 0] - targets.to(logits.dtype)).square()
+    return cross_entropy(logits, targets, reduction="none")
+
+
 @dataclass(frozen=True, kw_only=True)
 class Step:
     """A step holds one batch and its forward pass, which all defenses share."""
@@ -46,11 +55,7 @@ class Step:
 
     def task_loss(self, logits: Tensor) -> Tensor:
         """Return the batch's cross-entropy, or its squared error, for these logits."""
-        if self.targets.dim() == 2:
-            return (label_losses(logits, self.targets) * self.weights).mean()
-        if logits.shape[1] == 1:
-            return ((logits[:, 0] - self.targets.to(logits.dtype)).square() * self.weights).mean()
-        return (cross_entropy(logits, self.targets, reduction="none") * self.weights).mean()
+        return (row_losses(logits, self.targets) * self.weights).mean()
 
     def encode(self, inputs: Sequence[ModelInput]) -> BatchEncoding:
         """Tokenize other texts or pairs into a batch on the model's device."""

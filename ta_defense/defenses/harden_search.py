@@ -7,10 +7,10 @@ from itertools import accumulate, chain
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy, embedding_bag
+from torch.nn.functional import embedding_bag
 
 from ta_defense.data.examples import ModelInput
-from ta_defense.defenses.base import Step
+from ta_defense.defenses.base import Step, row_losses
 from ta_defense.defenses.noise import StandIns
 from ta_defense.models.interface import evaluating
 from ta_defense.models.words import Word, rewritten, words_of
@@ -65,17 +65,11 @@ def _with_highest_loss(step: Step, candidates: list[list[ModelInput]]) -> list[M
         with evaluating(step.model):
             logits = step.model(**step.encode([text for _, text in part])).logits
         targets = step.targets[[row for row, _ in part]]
-        losses.update(zip(part, _row_losses(logits, targets).tolist(), strict=True))
+        losses.update(zip(part, row_losses(logits, targets).tolist(), strict=True))
     return [
         max(texts, key=lambda text: losses.get((row, text), 0))
         for row, texts in enumerate(candidates)
     ]
-
-
-def _row_losses(logits: Tensor, targets: Tensor) -> Tensor:
-    if logits.shape[1] == 1:
-        return (logits[:, 0] - targets).square()
-    return cross_entropy(logits, targets, reduction="none")
 
 
 @torch.no_grad()

@@ -13,11 +13,10 @@ from ta_defense.data.splits import stratified
 from ta_defense.defenses.base import Step, Training
 from ta_defense.defenses.harden_search import loss_gradient, worst_copies
 from ta_defense.defenses.noise import Change, Noise
+from ta_defense.defenses.selection import selection_score
 from ta_defense.models.interface import encode, evaluating, represent, tapped_embeddings
 
 _MOST_ROWS = 1000
-# Along the settings of `weight`, a point of clean accuracy buys three or four under attack.
-_CLEAN_SHARE = 0.8
 _LEAST_ROWS_TO_EVEN_OUT = 50
 _SHIFTS_TRIED = 50
 
@@ -73,7 +72,7 @@ class Attacked:
         right = (self.clean + added).argmax(1) == self.labels
         survived = right & ((self.copies + added).argmax(2) == self.labels)
         weak = float(np.mean([self._weak_class(each, flagged) for each in survived]))
-        selection = _CLEAN_SHARE * float(right.mean()) + (1 - _CLEAN_SHARE) * weak
+        selection = selection_score(float(right.mean()), weak)
         return {"weak_class_estimate": weak, "selection": selection}
 
     def evening_shift(self) -> float:

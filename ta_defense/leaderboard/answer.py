@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ta_defense.leaderboard.figures import duration, gain_span, listed, percent, points, span
+from ta_defense.leaderboard.figures import duration, gain_span, percent, points, span
 from ta_defense.leaderboard.ranking import Ranking
 from ta_defense.leaderboard.standings import (
     CLEAN,
@@ -12,6 +12,7 @@ from ta_defense.leaderboard.standings import (
     Standing,
     Verdict,
 )
+from ta_defense.support.text import listed
 
 _MOST_NAMED = 3
 """The most tied rows that the answer names."""

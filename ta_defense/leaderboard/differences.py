@@ -9,7 +9,15 @@ from typing import NamedTuple
 import numpy as np
 
 from ta_defense.leaderboard.standings import Cell, Comparison
-from ta_defense.records.statistics import LEVEL, holm, luck_p, paired_p, welch_p, wilson
+from ta_defense.records.statistics import (
+    LEVEL,
+    holm,
+    luck_p,
+    paired_p,
+    welch_p,
+    welch_reach,
+    wilson,
+)
 
 _Z = NormalDist().inv_cdf(1 - LEVEL / 2)
 
@@ -30,7 +38,7 @@ def compared(ours: Cell | None, theirs: Cell | None, name: str) -> Comparison | 
     gain, rows = ours.ranked.rate - theirs.ranked.rate, min(ours.ranked.rows, theirs.ranked.rows)
     # The figures move in steps of one row, and rows that all agree do not prove a gain of 0.
     over_rows = max(_Z * test.error + 1 / rows, wilson(0, rows)[1])
-    reach = max(over_rows, _welch_reach(test.ours, test.theirs))
+    reach = max(over_rows, welch_reach(test.ours, test.theirs))
     interval = max(gain - reach, -1.0), min(gain + reach, 1.0)
     return Comparison(name, gain, test.p_value, interval, theirs.ranked.rate)
 
@@ -85,14 +93,3 @@ def _shares(parts: list[Cell]) -> tuple[np.ndarray, np.ndarray]:
         by_row.append(moves)
         by_seed.append(part.right.mean(1))
     return np.mean(by_row, 0), np.mean(by_seed, 0)
-
-
-def _welch_reach(ours: np.ndarray, theirs: np.ndarray) -> float:
-    """Return half the width of Welch's interval over seeds, or 0 if a side has only one seed."""
-    if min(len(ours), len(theirs)) < 2:
-        return 0.0
-    from scipy.special import stdtrit
-
-    a, b = (each.var(ddof=1) / len(each) for each in (ours, theirs))
-    freedom = (a + b) ** 2 / (a**2 / (len(ours) - 1) + b**2 / (len(theirs) - 1)) if a + b else 1
-    return float(stdtrit(freedom, 1 - LEVEL / 2) * math.sqrt(a + b))

@@ -30,8 +30,3 @@ def duration(seconds: float) -> str:
 def starred(title: str, substitute: bool) -> str:
     """Add a star to the title of an attack or a transform that ran on substitute resources."""
     return f"{title}*" if substitute else title
-
-
-def listed(names: list[str], word: str = "and") -> str:
-    *others, last = names
-    return f"{', '.join(others)} {word} {last}" if others else last

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 
 from ta_defense.attacks.recipes import RECIPES
 from ta_defense.leaderboard.boards import Board, Entry
-from ta_defense.leaderboard.figures import listed, percent
+from ta_defense.leaderboard.figures import percent
 from ta_defense.leaderboard.standings import CLEAN, FALSE_POSITIVES, Standing
 from ta_defense.records.schema import AttackResult, TransformGroup
 from ta_defense.records.summaries import tried
 from ta_defense.support.budget import Limit
+from ta_defense.support.text import listed
 
 SUBSTITUTE_NOTE = "* On substitute resources, so not comparable with published figures."
 CERTIFIED_NOTE = (

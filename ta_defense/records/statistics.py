@@ -67,9 +67,24 @@ def welch_p(ours: np.ndarray, theirs: np.ndarray) -> float:
     """Return Welch's two-sided p-value over seeds' figures, or 0 if a side has only one seed."""
     if min(len(ours), len(theirs)) < 2:
         return 0.0
+    return _t_test(ours.mean() - theirs.mean(), *_welch(ours, theirs))
+
+
+def welch_reach(ours: np.ndarray, theirs: np.ndarray) -> float:
+    """Return half the width of Welch's interval over seeds, or 0 if a side has only one seed."""
+    if min(len(ours), len(theirs)) < 2:
+        return 0.0
+    from scipy.special import stdtrit
+
+    variance, freedom = _welch(ours, theirs)
+    return float(stdtrit(freedom, 1 - LEVEL / 2) * math.sqrt(variance))
+
+
+def _welch(ours: np.ndarray, theirs: np.ndarray) -> tuple[float, float]:
+    """Return the variance of the difference of two means, and its degrees of freedom."""
     a, b = (each.var(ddof=1) / len(each) for each in (ours, theirs))
     freedom = (a + b) ** 2 / (a**2 / (len(ours) - 1) + b**2 / (len(theirs) - 1)) if a + b else 1
-    return _t_test(ours.mean() - theirs.mean(), a + b, freedom)
+    return a + b, freedom
 
 
 def _t_test(mean: float, variance: float, freedom: float) -> float:

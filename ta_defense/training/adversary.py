@@ -12,6 +12,7 @@ from ta_defense.data.examples import sides_of
 from ta_defense.data.splits import stratified
 from ta_defense.defenses.adversarial import AdversarialTraining
 from ta_defense.defenses.base import AttackRound, Defense
+from ta_defense.defenses.selection import selection_score
 from ta_defense.records.weak_class import WeakClass
 from ta_defense.support.errors import InputError
 from ta_defense.support.progress import say
@@ -19,8 +20,6 @@ from ta_defense.training.stock_loop import examples_in
 
 HeldExample = tuple[Sequence[str], int | float]
 """The texts and the label of an adversarial example."""
-# The weight of clean accuracy in choosing the best epoch. It is the one that `harden` gives it.
-_CLEAN_SHARE = 0.8
 
 
 class Adversary:
@@ -99,8 +98,7 @@ class Adversary:
         survived = np.array([[outcome.verdict == "survived" for outcome in outcomes]])
         classes = [outcome.example.label for outcome in outcomes]
         weak = WeakClass.of(survived, np.ones(len(outcomes), dtype=bool), classes).rate
-        selection = _CLEAN_SHARE * accuracy + (1 - _CLEAN_SHARE) * weak
-        return {"weak_class_under_attack": weak, "selection": selection}
+        return {"weak_class_under_attack": weak, "selection": selection_score(accuracy, weak)}
 
     def _attacks_before(self, epoch: int) -> bool:
         since_first = epoch - self._arguments.num_clean_epochs - 1

@@ -6,7 +6,7 @@ from statistics import fmean
 from string import ascii_uppercase
 
 from ta_defense.leaderboard.boards import Board
-from ta_defense.leaderboard.figures import duration, listed, percent, span, starred
+from ta_defense.leaderboard.figures import duration, percent, span, starred
 from ta_defense.leaderboard.page.cells import Column, Gain, Value, baselines_of, clean_cells
 from ta_defense.leaderboard.page.views import View, rows_of
 from ta_defense.leaderboard.ranking import MOST_POINTS_LOST
@@ -17,6 +17,7 @@ from ta_defense.leaderboard.standings import (
     any_audited,
     any_weak_class,
 )
+from ta_defense.support.text import listed
 
 _MOST_CLASSES = 3
 """Of more classes than this, only the weakest and the strongest are shown."""
