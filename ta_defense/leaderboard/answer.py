@@ -1,6 +1,7 @@
 """The answer says which row of a table leads, how sure that is, and what the lead costs."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from ta_defense.leaderboard.figures import duration, gain_span, percent, points, span
 from ta_defense.leaderboard.ranking import Ranking
@@ -16,6 +17,18 @@ from ta_defense.support.text import listed
 
 _MOST_NAMED = 3
 """The most tied rows that the answer names."""
+
+_RELATIONS = {Verdict.BETTER: "clear of", Verdict.WORSE: "behind", Verdict.TIE: "not clear of"}
+
+
+class _Clause(NamedTuple):
+    """A clause says how the leader stands against some other rows."""
+
+    verdict: Verdict
+    others: str
+
+    def __str__(self) -> str:
+        return f"{_RELATIONS[self.verdict]} {self.others}"
 
 
 @dataclass(frozen=True)
@@ -50,35 +63,33 @@ class Answer:
         lead = f"{leader.label} {verb} a score of {percent(figure.rate)} ({span(figure.interval)})"
         clauses = [each for each in (self._against_the_rest(), self._against_baseline()) if each]
         if len(clauses) < 2:
-            return f"{', '.join([lead, *clauses])}."
-        (first, second), negated = clauses, [each.startswith("not ") for each in clauses]
-        if all(negated):
-            return f"{lead}, {first}, nor {second.removeprefix('not clear ')}."
-        if any(negated) or not second.startswith("clear "):
+            return f"{', '.join([lead, *map(str, clauses)])}."
+        first, second = clauses
+        if first.verdict is not second.verdict:
             return f"{lead}, {first}, but {second}."
-        return f"{lead}, {first} and {second.removeprefix('clear ')}."
+        joined = ", nor" if first.verdict is Verdict.TIE else " and"
+        return f"{lead}, {first}{joined} of {second.others}."
 
-    def _against_the_rest(self) -> str:
+    def _against_the_rest(self) -> _Clause | None:
         """Say whom the leader is clear of, but for a baseline that has a clause of its own."""
         baseline = self.leader.baseline if self.score.comparison else None
         if tied := [each.label for each in self.tied if each is not baseline]:
             if len(tied) > _MOST_NAMED:
                 tied[_MOST_NAMED - 1 :] = [f"{len(tied) - _MOST_NAMED + 1} more"]
-            return f"not clear of {listed(tied, 'or')}"
+            return _Clause(Verdict.TIE, listed(tied, "or"))
         second = self.runner_up
         if second and second is not baseline and second.lead_of_first:
-            return f"clear of {second.label} ({percent(second.score)})"
-        return ""
+            return _Clause(Verdict.BETTER, f"{second.label} ({percent(second.score)})")
+        return None
 
-    def _against_baseline(self) -> str:
+    def _against_baseline(self) -> _Clause | None:
         baseline, gain = self.leader.baseline, self.score.comparison
         if not (baseline and gain):
-            return ""
-        words = {Verdict.BETTER: "clear of", Verdict.WORSE: "behind", Verdict.TIE: "not clear of"}
+            return None
         low, high = gain.interval
         seems_clear = gain.verdict is Verdict.TIE and not low <= 0 <= high
         why = ", before the correction for many comparisons" if seems_clear else ""
-        return f"{words[gain.verdict]} {baseline.label} ({_change(gain)}{why})"
+        return _Clause(gain.verdict, f"{baseline.label} ({_change(gain)}{why})")
 
     def _cost(self) -> str:
         leader, parts = self.leader, []
