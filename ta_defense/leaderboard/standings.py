@@ -82,6 +82,8 @@ class Comparison:
     interval: Interval
     """The gain's 95% interval. It is not corrected, so it may leave out 0 in a tie."""
     baseline_rate: float
+    p_over_seeds: float | None = None
+    """Welch's p-value, if both rows have several seeds. `p_value` is never below it."""
 
     @property
     def verdict(self) -> Verdict:

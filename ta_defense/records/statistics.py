@@ -43,7 +43,6 @@ def paired_p(ours: np.ndarray, theirs: np.ndarray) -> float:
     """Return the two-sided p-value of a gain, from which rows each seed got right (seeds, rows).
 
     For one seed each it is McNemar's exact test, and otherwise a paired t-test over the rows.
-    Where both have several seeds, the difference must also pass Welch's test over those.
     """
     from scipy.special import bdtr
 
@@ -55,7 +54,7 @@ def paired_p(ours: np.ndarray, theirs: np.ndarray) -> float:
         return 1.0
     over_rows = _t_test(gains.mean(), gains.var(ddof=1) / len(gains), len(gains) - 1)
     differing = int(np.count_nonzero(gains))
-    return max(over_rows, luck_p(differing), welch_p(ours.mean(1), theirs.mean(1)))
+    return max(over_rows, luck_p(differing))
 
 
 def luck_p(differing: int) -> float:
@@ -63,10 +62,10 @@ def luck_p(differing: int) -> float:
     return min(1.0, 2.0 ** (1 - differing))
 
 
-def welch_p(ours: np.ndarray, theirs: np.ndarray) -> float:
-    """Return Welch's two-sided p-value over seeds' figures, or 0 if a side has only one seed."""
+def welch_p(ours: np.ndarray, theirs: np.ndarray) -> float | None:
+    """Return Welch's two-sided p-value over seeds' figures, unless a side has only one seed."""
     if min(len(ours), len(theirs)) < 2:
-        return 0.0
+        return None
     return _t_test(ours.mean() - theirs.mean(), *_welch(ours, theirs))
 
 

@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from ta_defense.records.statistics import LEVEL, Interval, luck_p, welch_p, wilson
+from ta_defense.records.statistics import LEVEL, Interval, luck_p, wilson
 
 RESAMPLES = 1000
 
@@ -71,10 +71,7 @@ class WeakClass:
         return min(low, float(in_order[tail - 1])), max(high, float(in_order[-tail]))
 
     def p_against(self, other: "WeakClass") -> float:
-        """Return the two-sided p-value of the gain over `other`, by its spread over resamples.
-
-        Where both have several seeds, the gain must also pass Welch's test over those.
-        """
+        """Return the two-sided p-value of the gain over `other`, by its spread over resamples."""
         # The figures move in steps of one row, which a normal curve does not.
         gain = abs(self.rate - other.rate) - 1 / min(self.size, other.size)
         if gain <= 0:
@@ -82,7 +79,7 @@ class WeakClass:
         error = float((self.resampled - other.resampled).std())
         over_rows = 2 * NormalDist().cdf(-gain / error) if error else 0.0
         differing = int(((self.right != other.right) & (self.rows | other.rows)).sum())
-        return max(over_rows, luck_p(differing), welch_p(self.rates, other.rates))
+        return max(over_rows, luck_p(differing))
 
 
 def _outside_the_best(kept: np.ndarray, sizes: np.ndarray) -> np.ndarray:

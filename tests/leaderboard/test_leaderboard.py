@@ -97,6 +97,18 @@ def test_seeds_are_grouped_and_a_gain_within_their_spread_is_a_tie(cli):
     assert "±24.2 11.0 tie +23.0" in table and "the mean of 3 training seeds" in table
 
 
+def test_a_gain_in_every_seed_stays_clear_among_many_comparisons(cli):
+    counts = {"normal": (1, 2, 3), "good": (26, 35, 42)} | dict.fromkeys("abcde", (2, 3, 1))
+    for recipe, of_seeds in counts.items():
+        for seed, count in enumerate(of_seeds):
+            trained(recipe, seed, count)
+    good = next(row for row in rows_of(cli) if row["model"] == "good0")["of_group"]["comparison"]
+    welch = ttest_ind(counts["good"], counts["normal"], equal_var=False).pvalue
+    assert welch > 0.05 / 5, "Holm's correction would have made this a tie."
+    assert (good["p_value"], good["p_over_seeds"]) == pytest.approx((welch, welch))
+    assert good["verdict"] == "better"
+
+
 def test_a_gain_that_stands_alone_is_a_tie_among_many_comparisons(cli):
     def comparison():
         return next(r for r in rows_of(cli) if r["model"] == "good0")["of_group"]["comparison"]

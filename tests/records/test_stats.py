@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from ta_defense.records.statistics import holm, mean_of_rates, paired_p, wilson
+from ta_defense.records.statistics import holm, mean_of_rates, paired_p, welch_p, wilson
 
 
 @pytest.mark.parametrize(("right", "rows"), [(0, 1), (0, 200), (3, 7), (64, 600), (600, 600)])
@@ -21,7 +21,8 @@ def test_paired_tests_are_scipys(seed):
     assert paired_p(ours[:1], theirs[:1]) == pytest.approx(stats.binomtest(won, won + lost).pvalue)
     over_rows = stats.ttest_rel(ours.mean(0), theirs.mean(0)).pvalue
     over_seeds = stats.ttest_ind(ours.mean(1), theirs.mean(1), equal_var=False).pvalue
-    assert paired_p(ours, theirs) == pytest.approx(max(over_rows, over_seeds))
+    assert paired_p(ours, theirs) == pytest.approx(over_rows)
+    assert welch_p(ours.mean(1), theirs.mean(1)) == pytest.approx(over_seeds)
     assert paired_p(ours, ours) == paired_p(ours[:1], ours[:1]) == 1
 
 
