@@ -50,15 +50,15 @@ def _done(cells: list[dict[str, Any]]) -> int:
 
 
 def _check_every_record_has_a_cell(folder: Path, reports: dict[str, list[dict[str, Any]]]) -> None:
-    """Exit if a record belongs to no finished evaluation of a cell.
+    """Exit if a record belongs to no finished cell.
 
     Otherwise a change to a recipe or a suite could leave figures that its command would not give.
     """
-    cells = [cell for each in reports.values() for cell in each]
+    cells = [cell for each in reports.values() for cell in each if cell["status"] == "already done"]
     wanted = {Path(record) for cell in cells for record in cell["records"]}
     if strays := sorted(set(folder.rglob("*.json")) - wanted):
         names = "".join(f"\n  {path}" for path in strays)
-        raise SystemExit(f"No finished evaluation has these. Finish it, or remove them:{names}")
+        raise SystemExit(f"No finished cell has these. Finish it, or remove them:{names}")
 
 
 def _suites_table(reports: dict[str, list[dict[str, Any]]]) -> str:
