@@ -59,7 +59,10 @@ _INTERACTION = {"sick": 0.7, "mrpc": 2.0, "rte": 1.6, "stsb": 1.5, "snli": 0.5}
 _REPRESENTATION = {"sick": 1.6, "mrpc": 2.2, "rte": 3.4, "stsb": 3.8}
 # Table 3, as the mean of Quora's and QNLI's test splits.
 _ABLATIONS = {"dot": 1.15, "subtract": 0.85, "attention": 1.45, "internal": 0.5, "external": 0.4}
+_ON_BERT = ("sick", "mrpc")
 DPM = [
+    *(Claim(BERT, d, "normal", "dpm", CLEAN, _INTERACTION[d]) for d in _ON_BERT),
+    *(Claim(BERT, d, "siamese", "dpm-siamese", CLEAN, _REPRESENTATION[d]) for d in _ON_BERT),
     *(Claim(MINILM, d, "normal", "dpm", CLEAN, points) for d, points in _INTERACTION.items()),
     *(Claim(MINILM, d, "siamese", "dpm-siamese", CLEAN, p) for d, p in _REPRESENTATION.items()),
     Claim(MINILM, "snli", "normal", "dpm", "swapant", 10),

@@ -8,7 +8,7 @@ from ta_defense.leaderboard.standings import CLEAN, EVERY_ATTACK, FALSE_POSITIVE
 
 
 def title_of(ranking: Ranking) -> str:
-    """Name the base model if there is only one, the data, and an audit that is not today's."""
+    """Name the base model if there is only one, the data, and what sets the table's test apart."""
     board, standings = ranking
     sample, base = board.sample, common_base(standings)
     data = f"the challenge {sample.dataset}"
@@ -17,6 +17,8 @@ def title_of(ranking: Ranking) -> str:
         kind = f"{sample.only_label} rows" if sample.only_label else "rows"
         data = f"{count:,} {kind} of {sample.dataset} {sample.split}"
     title = f"{base} on {data}" if base else f"On {data}"
+    if not board.attacks and board.has_summary():
+        return f"{title}, under {columns_of(board)[TEXTFLINT]}"
     return f"{title}, by the older, kinder audit" if board.has_older_audit else title
 
 
