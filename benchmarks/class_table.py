@@ -1,4 +1,4 @@
-"""Tabulate each class's figure under our own defenses, for docs/results/defenses.md."""
+"""Tabulate each class's figure under each defense, for docs/results/defenses.md."""
 
 from statistics import fmean
 
@@ -11,6 +11,15 @@ _RECIPES = (
     "unicode+spelling+harden",
     "unicode+spelling+harden-threat",
     "certified",
+    "certified-typos+synonyms",
+    "siwcon",
+    "siwcon-random",
+    "at",
+    "at+siwcon",
+    "freelb",
+    "flooding",
+    "label-smoothing",
+    "ranmask",
 )
 _TRAINED_ON = {"deepwordbug": "DeepWordBug", "pwws": "PWWS"}
 _UNFORESEEN = {"bae": r"BAE\*", "textfooler": r"TextFooler\*", "charmer-fast": "Charmer-Fast"}

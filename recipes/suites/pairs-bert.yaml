@@ -6,5 +6,5 @@ datasets: [sick, mrpc]
 settings: {mixed_precision: true}
 evaluations:
   - {attacks: textflint, n: 500}
-  # Every row gives its clean accuracy, and faces the transform of the paper's largest gain.
+  # One cheap transform of every row, for the clean accuracy on them all.
   - {attacks: swapant, n: 10000}
