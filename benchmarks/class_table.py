@@ -30,7 +30,7 @@ def class_table(measured: Measured) -> str:
         [title(model), f"`{recipe}`", *_figures(measured, (recipe, model, "mr"))]
         for model in ("lstm", MINILM)
         for recipe in _RECIPES
-        if measured.scores(recipe, model, "mr", "pwws")
+        if measured.scores(recipe, model, "mr", CLEAN)
     ]
     figures = ["Clean", *_TRAINED_ON.values(), "Weak class", *_UNFORESEEN.values()]
     return table(["Model", "Recipe", *figures, "Training time", "Seeds"], rows, text_columns=2)
@@ -38,16 +38,15 @@ def class_table(measured: Measured) -> str:
 
 def _figures(measured: Measured, run: tuple[str, str, str]) -> list[str]:
     def each_class(attack: str) -> str:
-        figures = measured.by_class(*run, attack)
-        return " / ".join(f"{each:.1f}" for each in figures.mean(0)) if len(figures) else "not run"
+        return " / ".join(f"{each:.1f}" for each in measured.by_class(*run, attack).mean(0))
 
     clean, slower = measured.scores(*run, CLEAN), measured.training_time(*run)
     weak = fmean(measured.by_class(*run, attack).min(1).mean() for attack in _TRAINED_ON)
     return [
-        f"{fmean(rows.mean() for rows in clean.values()):.1f}" if clean else "not run",
+        f"{fmean(rows.mean() for rows in clean.values()):.1f}",
         *map(each_class, _TRAINED_ON),
         f"{weak:.1f}",
         *map(each_class, _UNFORESEEN),
         f"{slower:.1f}\N{MULTIPLICATION SIGN}" if slower else "not comparable",
-        str(len(measured.by_class(*run, "pwws"))),
+        str(len(clean)),
     ]
