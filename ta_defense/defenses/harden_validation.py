@@ -15,6 +15,7 @@ from ta_defense.defenses.harden_search import loss_gradient, worst_copies
 from ta_defense.defenses.noise import Change, Noise
 from ta_defense.defenses.selection import selection_score
 from ta_defense.models.interface import encode, evaluating, represent, tapped_embeddings
+from ta_defense.records.weak_class import weak_class_rate
 
 _MOST_ROWS = 1000
 _LEAST_ROWS_TO_EVEN_OUT = 50
@@ -86,13 +87,10 @@ class Attacked:
         return max(shifts, key=lambda shift: self.scores(None, shift)["selection"])
 
     def _weak_class(self, survived: np.ndarray, flagged: int | None) -> float:
-        classes = np.unique(self.labels)
-        if flagged in classes:
-            return survived[self.labels == flagged].mean()
-        if len(classes) == 1:
-            return survived.mean()
-        best = max(classes, key=lambda each: survived[self.labels == each].mean())
-        return survived[self.labels != best].mean()
+        is_flagged = self.labels == flagged
+        if is_flagged.any():
+            return survived[is_flagged].mean()
+        return weak_class_rate(survived, self.labels)
 
 
 def last_bias(model: PreTrainedModel) -> nn.Parameter | None:

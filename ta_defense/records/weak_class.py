@@ -82,6 +82,14 @@ class WeakClass:
         return max(over_rows, luck_p(differing))
 
 
+def weak_class_rate(right: np.ndarray, classes: Sequence[int] | np.ndarray) -> float:
+    """Return the share of rows that are `right` outside the best class, with no resampling."""
+    members = np.unique(classes)[:, None] == classes
+    kept, sizes = (members & right).sum(1, keepdims=True), members.sum(1, keepdims=True)
+    outside = _outside_the_best(kept, sizes)
+    return float(kept[outside].sum() / sizes[outside].sum())
+
+
 def _outside_the_best(kept: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """Mark all classes but the best in each column of (classes, columns). A lone class stays."""
     rates = np.where(sizes > 0, kept / sizes.clip(min=1), -1)

@@ -13,7 +13,7 @@ from ta_defense.data.splits import stratified
 from ta_defense.defenses.adversarial import AdversarialTraining
 from ta_defense.defenses.base import AttackRound, Defense
 from ta_defense.defenses.selection import selection_score
-from ta_defense.records.weak_class import WeakClass
+from ta_defense.records.weak_class import weak_class_rate
 from ta_defense.support.errors import InputError
 from ta_defense.support.progress import say
 from ta_defense.training.stock_loop import examples_in
@@ -95,9 +95,8 @@ class Adversary:
             rows = stratified(rows, size, seed=0)
         self._wrapper.model.eval()
         outcomes = self._attacker.outcomes(self._settings.attack, rows, seed=0)
-        survived = np.array([[outcome.verdict == "survived" for outcome in outcomes]])
-        classes = [outcome.example.label for outcome in outcomes]
-        weak = WeakClass.of(survived, np.ones(len(outcomes), dtype=bool), classes).rate
+        survived = np.array([outcome.verdict == "survived" for outcome in outcomes])
+        weak = weak_class_rate(survived, [outcome.example.label for outcome in outcomes])
         return {"weak_class_under_attack": weak, "selection": selection_score(accuracy, weak)}
 
     def _attacks_before(self, epoch: int) -> bool:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from ta_defense.records.weak_class import WeakClass
+from ta_defense.records.weak_class import WeakClass, weak_class_rate
 
 
 def plainly(right, counted, classes):
@@ -24,6 +24,7 @@ def test_it_is_the_accuracy_outside_the_best_class_and_of_equals_the_largest():
         right, counted = random.random(12) < 0.5, np.append(random.random(11) < 0.8, True)
         found = WeakClass.of(right[None], counted, classes.tolist())
         assert found.rate == pytest.approx(plainly(right, counted, classes))
+        assert weak_class_rate(right[counted], classes[counted]) == pytest.approx(found.rate)
     assert measured(np.array([1, 1, 1, 1, 0], bool), [0, 1, 1, 1, 2]).rate == 1 / 2
 
 
