@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from doc_tables import BERT, MINILM, table, title
+from doc_tables import BERT, DISTILBERT, MINILM, table, title
 from gains import Gain, gain
 from measured import CLEAN, Measured
 
@@ -48,6 +48,7 @@ SIWCON = [
     *_siwcon("lstm", "mr", "at", -0.37, 14.0),
     *_siwcon("cnn", "mr", "at", -0.97, 10.0),
     # The paper's figures for BERT.
+    *_siwcon(DISTILBERT, "sst2", "normal", -0.8, 7.33, 7.0),
     *_siwcon(MINILM, "mr", "normal", -0.66, 50.66, 22.34),
     *_siwcon(MINILM, "mr", "at", -0.19, 9.0),
     # Table 3, on BERT.

@@ -2,35 +2,25 @@
 
 from statistics import fmean
 
-from doc_tables import MINILM, table, title
+from doc_tables import table, title
 from measured import CLEAN, Measured
 
-_RECIPES = (
-    "normal",
-    "harden",
-    "unicode+spelling+harden",
-    "unicode+spelling+harden-threat",
-    "certified",
-    "certified-typos+synonyms",
-    "siwcon",
-    "siwcon-random",
-    "at",
-    "at+siwcon",
-    "freelb",
-    "flooding",
-    "label-smoothing",
-    "ranmask",
-)
+from ta_defense.schemas.suite import cells_of, suite_path
+
 _TRAINED_ON = {"deepwordbug": "DeepWordBug", "pwws": "PWWS"}
 _UNFORESEEN = {"bae": r"BAE\*", "textfooler": r"TextFooler\*", "charmer-fast": "Charmer-Fast"}
 
 
-def class_table(measured: Measured) -> str:
+def class_table(measured: Measured, suite: str) -> str:
+    """Return a row for each recipe and model of a suite that has been measured."""
+    runs = dict.fromkeys(
+        (cell.settings.get("name", cell.recipe), str(cell.model), str(cell.dataset))
+        for cell in cells_of(suite_path(suite))
+    )
     rows = [
-        [title(model), f"`{recipe}`", *_figures(measured, (recipe, model, "mr"))]
-        for model in ("lstm", MINILM)
-        for recipe in _RECIPES
-        if measured.scores(recipe, model, "mr", CLEAN)
+        [title(model), f"`{recipe}`", *_figures(measured, (recipe, model, dataset))]
+        for recipe, model, dataset in runs
+        if measured.scores(recipe, model, dataset, CLEAN)
     ]
     figures = ["Clean", *_TRAINED_ON.values(), "Weak class", *_UNFORESEEN.values()]
     return table(["Model", "Recipe", *figures, "Training time", "Seeds"], rows, text_columns=2)

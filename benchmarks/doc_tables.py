@@ -3,7 +3,14 @@
 from collections.abc import Sequence
 
 MINILM, BERT = "sentence-transformers/all-MiniLM-L6-v2", "bert-base-uncased"
-TITLES = {"lstm": "LSTM", "cnn": "TextCNN", MINILM: "MiniLM", BERT: "BERT"}
+DISTILBERT = "distilbert/distilbert-base-uncased"
+TITLES = {
+    "lstm": "LSTM",
+    "cnn": "TextCNN",
+    MINILM: "MiniLM",
+    BERT: "BERT",
+    DISTILBERT: "DistilBERT",
+}
 TITLES |= {"mr": "MR", "sst2": "SST-2", "stsb": "STS-B"}
 
 

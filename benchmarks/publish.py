@@ -32,7 +32,8 @@ def generated(root: Path) -> dict[Path, str]:
         "tables": ta_defense.rank(folder, "md"),
         "siwcon claims": claims_table(SIWCON, audits),
         "dpm claims": claims_table(DPM, audits),
-        "classes": class_table(audits[0]),
+        "mr classes": class_table(audits[0], "mr"),
+        "sst2 classes": class_table(audits[0], "sst2"),
     }
     pages = {root / page: _filled(root / page, parts) for page in _PAGES}
     return pages | {folder / "index.html": ta_defense.rank(folder, "html")}
