@@ -5,6 +5,7 @@ from statistics import fmean
 from doc_tables import table, title
 from measured import CLEAN, Measured
 
+from ta_defense.api.train import resolved_recipe
 from ta_defense.schemas.suite import cells_of, suite_path
 
 _TRAINED_ON = {"deepwordbug": "DeepWordBug", "pwws": "PWWS"}
@@ -13,10 +14,11 @@ _UNFORESEEN = {"bae": r"BAE\*", "textfooler": r"TextFooler\*", "charmer-fast": "
 
 def class_table(measured: Measured, suite: str) -> str:
     """Return a row for each recipe and model of a suite that has been measured."""
-    runs = dict.fromkeys(
-        (cell.settings.get("name", cell.recipe), str(cell.model), str(cell.dataset))
+    recipes = (
+        resolved_recipe(cell.recipe, cell.model, cell.dataset, cell.seed, cell.settings)
         for cell in cells_of(suite_path(suite))
     )
+    runs = dict.fromkeys((recipe.name, recipe.model, recipe.dataset) for recipe in recipes)
     rows = [
         [title(model), f"`{recipe}`", *_figures(measured, (recipe, model, dataset))]
         for recipe, model, dataset in runs
