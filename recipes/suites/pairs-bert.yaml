@@ -2,9 +2,10 @@ format_version: 1
 description: DPM-Net in both modes, with BERT-base on SICK and MRPC
 recipes: [normal, dpm, siamese, dpm-siamese]
 models: bert-base-uncased
-datasets: [sick, mrpc]
 settings: {mixed_precision: true}
-evaluations:
-  - {attacks: textflint, n: 500}
-  # One cheap transform of every row, for the clean accuracy on them all.
-  - {attacks: swapant, n: 10000}
+# Each dataset also gets one cheap transform of every row, for the clean accuracy on them all.
+grids:
+  - datasets: sick
+    evaluations: [{attacks: textflint, n: 500}, {attacks: swapant, n: 10000}]
+  - datasets: mrpc
+    evaluations: [{attacks: textflint, n: 500}, {attacks: swapnum, n: 10000}]

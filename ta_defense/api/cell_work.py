@@ -10,17 +10,20 @@ from ta_defense.api.train import train
 from ta_defense.attacks import resolve_attacks
 from ta_defense.attacks.files import AttackFile, names_a_file
 from ta_defense.data.challenges import locate_challenge
+from ta_defense.data.loading import load_dataset
 from ta_defense.inference.run_folder import RECIPE_FILE, RUN_FILE, is_run, read_run
 from ta_defense.records.schema import Origin, read_record, write_record
 from ta_defense.records.summaries import is_void
 from ta_defense.resources import active_profile
 from ta_defense.schemas.plan import Measurement
-from ta_defense.schemas.recipe import NAMED_SECTIONS, Recipe
+from ta_defense.schemas.recipe import NAMED_SECTIONS, WORD_FAMILIES, Recipe
 from ta_defense.schemas.recipe_layers import read_layers, resolve
 from ta_defense.schemas.suite import Cell
 from ta_defense.support.digests import digest_of, file_digest
 from ta_defense.support.errors import InputError, TaDefenseError
 from ta_defense.support.files import write_whole
+from ta_defense.transforms.catalog import TRANSFORMS
+from ta_defense.transforms.tasks import task_of
 from ta_defense.victims.folder_spec import folder_digest
 
 
@@ -54,6 +57,7 @@ class CellWork:
         for challenge in (name for each in left for name in each.challenges):
             locate_challenge(challenge)  # Now, and not after hours of training.
         if not is_run(self.run):
+            self._check_transforms()
             named = running | {key: getattr(cell, key) for key in ("model", "dataset", "seed")}
             train(cell.recipe, out=self.run, settings=cell.settings, resume=True, **named)
         # A newly trained run outdates the records of an earlier one, so `left` may have grown.
@@ -108,6 +112,19 @@ class CellWork:
         if data and data_now and not data_now.startswith(data):
             return False
         return start is None or start_now in (None, start)
+
+    def _check_transforms(self) -> None:
+        """Refuse, before any training, a transform that does not suit the cell's data."""
+        asked = [each.asked for each in self.cell.evaluations if each.asked]
+        names = [name for each in asked for name in resolve_attacks(each)[1] if name in TRANSFORMS]
+        if not names:
+            return
+        data = load_dataset(self.recipe.dataset)
+        task = task_of(data)
+        for transform in (TRANSFORMS[name] for name in names):
+            # A trained classifier keeps its own labels' names, which may yet tell the task.
+            if self.recipe.model in WORD_FAMILIES or not transform.might_suit(task):
+                transform.require_suited(task, data.name)
 
     def _check_run(self) -> None:
         """Refuse a run in this cell's folder that was trained otherwise than the cell says."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from ta_defense.records.schema import TransformGroup
+from ta_defense.support.errors import InputError
 from ta_defense.transforms.tasks import KINDS, ON_PAIRS, Kind, TransformTask
 
 
@@ -59,6 +60,16 @@ class Transform:
                 f"(they would be like {names})"
             )
         return f"{suits}, and this is {_DESCRIPTIONS[task.kind]}"
+
+    def require_suited(self, task: TransformTask, dataset: str) -> None:
+        """Refuse a transform that was asked for by name and does not suit the dataset's task."""
+        if objection := self.objection(task):
+            names_would_help = self.might_suit(task) and not task.regression
+            advice = "Rename the labels, or see" if names_would_help else "See"
+            raise InputError(
+                f"{self.title} cannot run on {dataset}: {objection}. "
+                f"{advice} `ta-defense list transforms`."
+            )
 
     def might_suit(self, task: TransformTask) -> bool:
         """Return whether the task could be one that it suits, under uninformative label names."""

@@ -111,6 +111,13 @@ def test_a_missing_challenge_is_found_before_any_training(cli):
     assert not Path("runs").exists()
 
 
+def test_an_unsuited_transform_is_found_before_any_training(cli, easy_file):
+    Path("s.yaml").write_text(f"recipes: normal\ndatasets: {easy_file}\nattacks: [typos, swapant]")
+    result = cli("bench", "s.yaml")
+    assert statuses(result) == ["failed"] and "SwapAnt cannot run on" in result.stdout
+    assert not Path("runs").exists()
+
+
 def test_setup_fetches_what_a_suite_names_and_says_what_it_could_not(cli, monkeypatch):
     fetched = []
     monkeypatch.setattr("ta_defense.inference.locating.model_folder", fetched.append)

@@ -16,7 +16,6 @@ from ta_defense.evaluation.checks.trials import Trial
 from ta_defense.evaluation.jobs import DatasetJob
 from ta_defense.records.schema import OUTCOMES, Transformed, TransformResult, Unanswered
 from ta_defense.resources.profiles import MASKED_MODEL, SYNONYM_VECTORS
-from ta_defense.support.errors import InputError
 from ta_defense.support.progress import say
 from ta_defense.support.protected import protect_setting
 from ta_defense.transforms.applying import Variant
@@ -40,7 +39,7 @@ class TransformsCheck(ScoringCheck):
             if name == ALL_TRANSFORMS:
                 chosen += transforms_for(job.task)
             else:
-                _require_suited(name, job)
+                TRANSFORMS[name].require_suited(job.task, job.sample.dataset)
                 chosen.append(name)
         self._names = list(dict.fromkeys(chosen))
         self._transform_seconds = dict.fromkeys(self._names, 0.0)
@@ -154,18 +153,6 @@ class TransformsCheck(ScoringCheck):
             models_own = TransformTask("inference", tuple(map(meaning_of, job.victim.labels)))
             labels = models_own.classes(variant.meaning) or labels
         return Variant(variant.texts, labels, label_name=name)
-
-
-def _require_suited(name: str, job: DatasetJob) -> None:
-    """Refuse a transform that was asked for by name and does not suit the task."""
-    transform = TRANSFORMS[name]
-    if objection := transform.objection(job.task):
-        names_would_help = transform.might_suit(job.task) and not job.task.regression
-        advice = "Rename the labels, or see" if names_would_help else "See"
-        raise InputError(
-            f"{transform.title} cannot run on {job.sample.dataset}: {objection}. "
-            f"{advice} `ta-defense list transforms`."
-        )
 
 
 def _digest(variants: Sequence[Variant | None]) -> str:
