@@ -4,6 +4,7 @@ In a Markdown file, a generated part lies between `<!-- NAME -->` and `<!-- end 
 """
 
 import argparse
+import os
 import re
 import tempfile
 from pathlib import Path
@@ -15,6 +16,7 @@ from doc_tables import table
 from measured import by_audit
 
 import ta_defense
+from ta_defense.data.loading import DATA_VARIABLE
 from ta_defense.records.schema import read_record
 from ta_defense.schemas.suite import read_suite, shipped_suites
 
@@ -88,6 +90,8 @@ def main() -> None:
     parser.add_argument("--check", action="store_true", help="write nothing; fail if any differs")
     parser.add_argument("--root", type=Path, default=Path(__file__).parents[1])
     arguments = parser.parse_args()
+    # With another copy of a dataset at hand, `bench` would count the committed cells as not done.
+    os.environ.pop(DATA_VARIABLE, None)
     stale = {
         path: text
         for path, text in generated(arguments.root).items()

@@ -37,7 +37,11 @@ def check(monkeypatch):
     return run
 
 
-def test_the_generated_files_are_what_the_records_give(check):
+def test_the_generated_files_are_what_the_records_give(check, tmp_path, monkeypatch):
+    # That holds also for a contributor whose copy of a dataset is not ours.
+    (tmp_path / "sst2").mkdir()
+    (tmp_path / "sst2" / "train.csv").write_text("text,label\nfine,1\ndull,0\n")
+    monkeypatch.setenv("TA_DEFENSE_DATA", str(tmp_path))
     check(ROOT)
 
 
