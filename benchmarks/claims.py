@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 
-from doc_tables import BERT, DISTILBERT, MINILM, table, title
+from doc_tables import BERT, DISTILBERT, MINILM, table
 from gains import Gain, gain
 from measured import CLEAN, Measured
+
+from ta_defense.leaderboard.page.glossary import dataset_title, model_title
 
 _MEASURES = {CLEAN: "clean", "deepwordbug": "DeepWordBug", "textfooler": "TextFooler"}
 _MEASURES |= {"swapant": "SwapAnt", "swapsynwordnet": "SwapSyn"}
@@ -104,7 +106,7 @@ def claims_table(claims: list[Claim], audits: list[Measured]) -> str:
         if has_attacks:
             shown = audited and claim.measure in _ATTACKS
             after_audit = [str(audited) if shown else "", str(measured.audit) if plain else ""]
-        where = f"{title(claim.model)}, {title(claim.dataset)}"
+        where = f"{model_title(claim.model)}, {dataset_title(claim.dataset)}"
         what = f"`{claim.recipe}` over `{claim.baseline}`, {_MEASURES[claim.measure]}"
         paper = f"{claim.points:+.1f}"
         rows.append([where, what, verdict(claim, plain), paper, *figures, *after_audit])

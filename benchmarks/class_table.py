@@ -2,10 +2,11 @@
 
 from statistics import fmean
 
-from doc_tables import table, title
+from doc_tables import table
 from measured import CLEAN, Measured
 
 from ta_defense.api.train import resolved_recipe
+from ta_defense.leaderboard.page.glossary import model_title
 from ta_defense.schemas.suite import cells_of, suite_path
 
 _TRAINED_ON = {"deepwordbug": "DeepWordBug", "pwws": "PWWS"}
@@ -20,7 +21,7 @@ def class_table(measured: Measured, suite: str) -> str:
     )
     runs = dict.fromkeys((recipe.name, recipe.model, recipe.dataset) for recipe in recipes)
     rows = [
-        [title(model), f"`{recipe}`", *_figures(measured, (recipe, model, dataset))]
+        [model_title(model), f"`{recipe}`", *_figures(measured, (recipe, model, dataset))]
         for recipe, model, dataset in runs
         if measured.scores(recipe, model, dataset, CLEAN)
     ]

@@ -1,21 +1,9 @@
-"""Write Markdown tables, with the names that the docs give models and datasets."""
+"""Write the docs' Markdown tables, and name the pretrained models that they are about."""
 
 from collections.abc import Sequence
 
 MINILM, BERT = "sentence-transformers/all-MiniLM-L6-v2", "bert-base-uncased"
 DISTILBERT = "distilbert/distilbert-base-uncased"
-TITLES = {
-    "lstm": "LSTM",
-    "cnn": "TextCNN",
-    MINILM: "MiniLM",
-    BERT: "BERT",
-    DISTILBERT: "DistilBERT",
-}
-TITLES |= {"mr": "MR", "sst2": "SST-2", "stsb": "STS-B"}
-
-
-def title(name: str) -> str:
-    return TITLES.get(name, name.upper())
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[str]], text_columns: int) -> str:

@@ -11,13 +11,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from doc_tables import MINILM, table, title
+from doc_tables import MINILM, table
 from gains import BySeed, gain
 from torch import Tensor
 
 import ta_defense
 from ta_defense.defenses import base
 from ta_defense.inference.run_folder import is_run, read_run
+from ta_defense.leaderboard.page.glossary import model_title
 from ta_defense.models.interface import represent
 from ta_defense.records.schema import read_record
 from ta_defense.records.summaries import survivors
@@ -115,7 +116,7 @@ def main() -> None:
             row += [f"{ours[0].mean():.1f}", "" if ours is theirs else str(gain(theirs, ours))]
         rows.append(row)
     header = [
-        title(arguments.model),
+        model_title(arguments.model),
         "Epoch kept",
         "Clean",
         "DeepWordBug",
